@@ -30,14 +30,15 @@ void Tile(const PanelProduct& tile, int64_t pace) {
   }
   Vector sums[kRows][kTileVectors];
   GF_UNROLL for (auto& row : sums) { GF_UNROLL for (Vector& sum : row) sum = Splat(0); }
-  const float *b = tile.panel, *ahead = tile.next_panel;
-  for (int64_t k = 0; k < tile.depth; ++k, b += kPanelColumns, ahead += pace) {
+  const float *a = tile.a, *b = tile.panel, *ahead = tile.next_panel;
+  const int64_t row_stride = tile.a_row_stride, depth_stride = tile.a_depth_stride;
+  for (int64_t k = 0, steps = tile.depth; steps > 0; --steps, k += depth_stride, b += kPanelColumns, ahead += pace) {
     __builtin_prefetch(ahead, /*rw=*/0, /*locality=*/2);
     Vector b_row[kTileVectors];
     GF_UNROLL for (int j = 0; j < kTileVectors; ++j) b_row[j] = Read(b + j * kLanes);
     GF_UNROLL for (int i = 0; i < kRows; ++i) {
-      const Vector a = Splat(tile.a[k * tile.a_depth_stride + i * tile.a_row_stride]);
-      GF_UNROLL for (int j = 0; j < kTileVectors; ++j) sums[i][j] = hn::MulAdd(a, b_row[j], sums[i][j]);
+      const Vector a_i = Splat((a + i * row_stride)[k]);
+      GF_UNROLL for (int j = 0; j < kTileVectors; ++j) sums[i][j] = hn::MulAdd(a_i, b_row[j], sums[i][j]);
     }
   }
   const Vector alpha = Splat(tile.alpha);
