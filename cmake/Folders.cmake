@@ -6,13 +6,16 @@ function(graphfuse_compile_options target)
   # No contraction: a folded constant must not depend on whether the machine has FMA.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
                                            -fno-semantic-interposition)
+  # g++ 12 sees uninitialised reads in every absl::InlinedVector and std::optional that it moves.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 endfunction()
 
 # Makes graphfuse::<folder> from the sources under the current folder. Each library gets an include directory of its own
 # with one link, graphfuse/<folder>, so a file can include only from the folders that its library links.
 function(graphfuse_folder folder)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE")
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE;EXCEPT")
+  file(GLOB_RECURSE sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.cc)
+  list(REMOVE_ITEM sources "${arg_EXCEPT}")
   add_library(graphfuse_${folder} STATIC ${sources})
   add_library(graphfuse::${folder} ALIAS graphfuse_${folder})
   set(root ${PROJECT_BINARY_DIR}/include/${folder})

@@ -36,6 +36,15 @@ std::string ToString(const Attribute& attribute) {
   return std::visit([](const auto& value) { return Spell(value); }, attribute);
 }
 
+absl::StatusOr<Tensor> TensorOf(const Attribute& attribute) {
+  if (const auto* ints = std::get_if<Ints>(&attribute)) return Tensor::Vector(*ints);
+  if (const auto* floats = std::get_if<Floats>(&attribute)) return Tensor::Vector(*floats);
+  if (const auto* flag = std::get_if<bool>(&attribute)) return Tensor::Scalar<int64_t>(*flag).To(DType::kBool);
+  if (const auto* whole = std::get_if<int64_t>(&attribute)) return Tensor::Scalar(*whole);
+  if (const auto* real = std::get_if<double>(&attribute)) return Tensor::Scalar(*real);
+  return Invalid("{} is not a number or a list of numbers", ToString(attribute));
+}
+
 Attributes::Attributes(std::initializer_list<NamedAttribute> entries) {
   for (const auto& [name, value] : entries) Set(name, value);
 }

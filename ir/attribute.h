@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "graphfuse/ir/type.h"
+#include "graphfuse/ir/tensor.h"
 
 namespace graphfuse {
 
@@ -20,6 +20,9 @@ using Attribute = std::variant<std::monostate, bool, int64_t, double, std::strin
 // As the text form spells it.
 std::string ToString(const Attribute& attribute);
 std::string SpellFloat(double number);
+
+// A bool, a number or a list of numbers, as a bool, i64 or f64 tensor.
+absl::StatusOr<Tensor> TensorOf(const Attribute& attribute);
 
 struct NamedAttribute {
   std::string name;

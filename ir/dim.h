@@ -16,8 +16,8 @@ inline Truth TruthOf(bool holds) { return holds ? Truth::kYes : Truth::kNo; }
 inline Truth Not(Truth a) { return a == Truth::kUnknown ? a : TruthOf(a == Truth::kNo); }
 inline Truth And(Truth a, Truth b) { return a == Truth::kYes || b == Truth::kNo ? b : a; }
 
-// An integer: static, a polynomial over non-negative symbols (`B*S`, `past+S`), or unknown. Immutable and cheap to copy.
-// Arithmetic that overflows, or that involves an unknown, gives an unknown.
+// An integer: static, a polynomial over non-negative symbols (`B*S`, `past+S`), or unknown. Immutable and cheap to
+// copy. Arithmetic that overflows, or that involves an unknown, gives an unknown.
 class Dim {
  public:
   Dim(int64_t value = 0) : value_(value) {}  // NOLINT(google-explicit-constructor)

@@ -96,7 +96,8 @@ Result OfShape(Arguments a, Fact fact) {
 
 template <typename Fact>
 Result OfDType(Arguments a, Fact fact) {
-  return OfType(a, [&](const Type& type) { return type.dtype == DType::kUnknown ? Term::Unknown() : fact(type.dtype); });
+  return OfType(a,
+                [&](const Type& type) { return type.dtype == DType::kUnknown ? Term::Unknown() : fact(type.dtype); });
 }
 
 // The number that every element of a constant holds.

@@ -82,8 +82,8 @@ enum class Protection : uint8_t {
 
 // Where a node came from.
 struct Provenance {
-  int record = -1;            // The reader's number for the op that this node was read from.
-  std::string_view pass;      // The pass that made it, and the number of that rewrite.
+  int record = -1;        // The reader's number for the op that this node was read from.
+  std::string_view pass;  // The pass that made it, and the number of that rewrite.
   int rewrite = 0;
   std::string opaque_reason;  // Why a format's op is not understood. Nothing matches, folds or merges such a node.
   Protection protection = Protection::kNone;

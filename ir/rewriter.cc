@@ -134,6 +134,18 @@ void Rewriter::Erase(Node& node) {
   SetOperands(node, {});
 }
 
+void Rewriter::EraseUnusedConstants(size_t first) {
+  std::vector<Value*>& constants = graph_.constants_;
+  for (size_t i = first; i < constants.size(); ++i) {
+    if (constants[i]->uses_.empty()) {
+      constants[i]->tensor_.reset();
+    } else {
+      constants[first++] = constants[i];
+    }
+  }
+  constants.resize(first);
+}
+
 void Rewriter::SetOperand(Node& node, int index, Value* value) {
   if (Value* old = node.operands_[index]) {
     const Use moved = old->uses_[node.use_slots_[index]] = old->uses_.back();
@@ -176,7 +188,7 @@ void Rewriter::SetArguments(Region& region, std::vector<Value*> arguments) { reg
 
 void Rewriter::SetType(Value& value, Type type) {
   // A variable holds many tensors in turn, so no symbol can stand for its size.
-  if (type.shape && !value.is_variable()) {
+  if (makes_symbols_ && type.shape && !value.is_variable()) {
     for (Dim& dim : *type.shape) {
       if (dim.is_unknown()) dim = Dim::Local(++graph_.local_symbols_);
     }

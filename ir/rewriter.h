@@ -21,7 +21,8 @@ struct NodeSpec {
 
 class Rewriter {
  public:
-  explicit Rewriter(Graph& graph) : graph_(graph) {}
+  // Local symbols mean nothing outside their graph, so a scratch graph whose types are taken elsewhere makes none.
+  explicit Rewriter(Graph& graph, bool makes_symbols = true) : graph_(graph), makes_symbols_(makes_symbols) {}
 
   Graph& graph() const { return graph_; }
 
@@ -44,6 +45,8 @@ class Rewriter {
   void MoveBefore(Node& node, Node& before);
   // No result may still be used.
   void Erase(Node& node);
+  // Drops the constants that have no reader, from the `first` of the graph's list on, and frees their elements.
+  void EraseUnusedConstants(size_t first = 0);
 
   void SetOperand(Node& node, int index, Value* value);
   void ReplaceUses(Value& from, Value& to);
@@ -66,6 +69,7 @@ class Rewriter {
   void Touch(Node* node) const;
 
   Graph& graph_;
+  bool makes_symbols_;
   std::function<void(Node&)> touched_;
   std::string_view pass_;
   int rewrite_ = 0;

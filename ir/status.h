@@ -45,7 +45,7 @@ absl::StatusOr<T> At(std::string_view where, absl::StatusOr<T> result) {
 
 #define GF_JOIN_TOKENS(a, b) a##b
 #define GF_JOIN(a, b) GF_JOIN_TOKENS(a, b)
-#define GF_ASSIGN_OR_RETURN(target, ...)                                                 \
-  auto GF_JOIN(gf_result, __LINE__) = (__VA_ARGS__);                                     \
+#define GF_ASSIGN_OR_RETURN(target, ...)                                                \
+  auto GF_JOIN(gf_result, __LINE__) = (__VA_ARGS__);                                    \
   if (!GF_JOIN(gf_result, __LINE__).ok()) return GF_JOIN(gf_result, __LINE__).status(); \
   target = *std::move(GF_JOIN(gf_result, __LINE__))

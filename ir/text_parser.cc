@@ -15,7 +15,8 @@ class DimScope : public Scope {
 
 class GraphParser {
  public:
-  GraphParser(TokenStream tokens, Graph& graph) : tokens_(std::move(tokens)), rewriter_(graph) {}
+  GraphParser(TokenStream tokens, Graph& graph, const ParseHook& complete)
+      : tokens_(std::move(tokens)), rewriter_(graph), complete_(complete) {}
 
   absl::Status Parse() {
     GF_RETURN_IF_ERROR(tokens_.Expect("graph"));
@@ -71,7 +72,8 @@ class GraphParser {
   absl::Status ParseLine(Region& region, int depth) {
     if (const bool constant = tokens_.Accept("const"); constant || tokens_.Accept("var")) {
       GF_ASSIGN_OR_RETURN(const Declaration stored, ParseDeclaration(true));
-      if (!constant) return Define(rewriter_.AddVariable(stored.name, stored.type, stored.data.has_data(), stored.data));
+      if (!constant)
+        return Define(rewriter_.AddVariable(stored.name, stored.type, stored.data.has_data(), stored.data));
       return Define(stored.data.has_data() ? rewriter_.AddConstant(stored.data, stored.name)
                                            : rewriter_.AddAbsentConstant(stored.type, stored.name));
     }
@@ -95,6 +97,7 @@ class GraphParser {
       spec.provenance.opaque_reason = *reason;
       tokens_.Take();
     }
+    if (complete_) complete_(spec);
     const Node& node = *rewriter_.Append(region, std::move(spec));
     for (size_t i = 0; i < results.size(); ++i) {
       Rewriter::SetName(*node.result(i), results[i].name);
@@ -129,12 +132,7 @@ class GraphParser {
   static absl::StatusOr<Tensor> Elements(const Expr& expr) {
     GF_ASSIGN_OR_RETURN(const Term term, Scope().Evaluate(expr));
     GF_ASSIGN_OR_RETURN(const Attribute literal, term.ToAttribute());
-    if (const auto* ints = std::get_if<Ints>(&literal)) return Tensor::Vector(*ints);
-    if (const auto* floats = std::get_if<Floats>(&literal)) return Tensor::Vector(*floats);
-    if (const auto* flag = term.As<bool>()) return Tensor::Scalar<int64_t>(*flag).To(DType::kBool);
-    if (term.AsInt()) return Tensor::Scalar(*term.AsInt());
-    if (term.AsNumber()) return Tensor::Scalar(*term.AsNumber());
-    return Invalid("{} is not a number or a list of numbers", term.ToString());
+    return TensorOf(literal);
   }
 
   absl::StatusOr<Declaration> ParseDeclaration(bool may_have_data) {
@@ -175,7 +173,8 @@ class GraphParser {
     if (!shape) return Invalid("stored elements need a static shape");
     GF_RETURN_IF_ERROR(ByteSize(type.dtype, *shape).status());
     const bool random = expr.kind == Expr::Kind::kCall && expr.name == "random";
-    GF_ASSIGN_OR_RETURN(const Tensor given, Elements(random ? Expr{.kind = Expr::Kind::kList, .operands = expr.operands} : expr));
+    GF_ASSIGN_OR_RETURN(const Tensor given,
+                        Elements(random ? Expr{.kind = Expr::Kind::kList, .operands = expr.operands} : expr));
     if (random) {
       const Floats settings = given.ToVector<double>();
       if (settings.size() > 2) return Invalid("random takes a mean and a spread");
@@ -208,6 +207,7 @@ class GraphParser {
 
   TokenStream tokens_;
   Rewriter rewriter_;
+  const ParseHook& complete_;
   Token start_;  // Of the item being parsed.
   StringMap<Value*> values_;
   Strings scope_;
@@ -216,10 +216,10 @@ class GraphParser {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Graph>> ParseGraph(std::string_view text) {
+absl::StatusOr<std::unique_ptr<Graph>> ParseGraph(std::string_view text, const ParseHook& complete) {
   GF_ASSIGN_OR_RETURN(TokenStream tokens, TokenStream::Of(text));
   auto graph = std::make_unique<Graph>();
-  GF_RETURN_IF_ERROR(GraphParser(std::move(tokens), *graph).Parse());
+  GF_RETURN_IF_ERROR(GraphParser(std::move(tokens), *graph, complete).Parse());
   return graph;
 }
 

@@ -26,7 +26,8 @@ class Printer {
  private:
   const std::string& NameOf(const Value& value) {
     std::string& name = names_[value.id()];
-    if (name.empty()) name = SpellName(pool_.Fresh(!value.name().empty() ? value.name() : value.is_constant() ? "c" : "t"));
+    if (name.empty())
+      name = SpellName(pool_.Fresh(!value.name().empty() ? value.name() : value.is_constant() ? "c" : "t"));
     return name;
   }
 
@@ -55,7 +56,9 @@ class Printer {
   }
 
   void PrintNode(const Node& node, const std::string& indent) {
-    const auto result = [&](const Value* value) { return options_.types ? Declaration(*value, nullptr) : NameOf(*value); };
+    const auto result = [&](const Value* value) {
+      return options_.types ? Declaration(*value, nullptr) : NameOf(*value);
+    };
     const auto operand = [&](const Value* value) { return value ? NameOf(*value) : "none"; };
     text_ += indent + Join(node.results(), result) + (node.results().empty() ? "" : " = ");
     text_ += SpellName(node.op()) + "(" + Join(node.operands(), operand) + ")";
@@ -65,7 +68,8 @@ class Printer {
       PrintBody(*region, indent);
     }
     if (node.is_opaque()) text_ += " opaque " + Quote(node.provenance().opaque_reason);
-    if (node.provenance().rewrite > 0) text_ += fmt::format("  # {}, rewrite {}", node.provenance().pass, node.provenance().rewrite);
+    if (options_.comments && node.provenance().rewrite > 0)
+      text_ += fmt::format("  # {}, rewrite {}", node.provenance().pass, node.provenance().rewrite);
     text_ += "\n";
   }
 

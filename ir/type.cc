@@ -40,7 +40,7 @@ Type Join(const Type& a, const Type& b) {
   if (!a.shape || !b.shape || a.rank() != b.rank()) return joined;
   joined.shape = a.shape;
   for (int i = 0; i < a.rank(); ++i) {
-    if (a.dim(i) != b.dim(i) || a.dim(i).HasLocalSymbol()) (*joined.shape)[i] = Dim::Unknown();
+    if (a.dim(i) != b.dim(i)) (*joined.shape)[i] = Dim::Unknown();
   }
   return joined;
 }

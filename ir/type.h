@@ -44,7 +44,7 @@ Truth Equal(std::span<const Dim> a, std::span<const Dim> b);
 // False if no tensor can have both types.
 bool Compatible(const Type& a, const Type& b);
 
-// What holds for a value that has either type, seen from outside the code that computes it.
+// What holds for a value that has either type.
 Type Join(const Type& a, const Type& b);
 
 }  // namespace graphfuse

@@ -1,0 +1,1 @@
+graphfuse_folder(compat PUBLIC graphfuse::ir graphfuse::op_defs)

@@ -1,0 +1,13 @@
+#include "graphfuse/compat/rule_spec.h"
+
+#include "graphfuse/compat/schema_reader.h"
+
+namespace graphfuse {
+
+absl::StatusOr<PassSpec> ParsePassFile(const TextFile& file) {
+  GF_ASSIGN_OR_RETURN(const schema::Pass pass, ParseSchemaFile<schema::Pass>(file));
+  if (pass.name().empty() || pass.rule().empty()) return Invalid("{}: a pass needs a name and a rule", file.name);
+  return PassSpec{pass.name(), pass.doc(), ReadRules(pass.rule(), PlacesOf(file, pass, "rule"))};
+}
+
+}  // namespace graphfuse

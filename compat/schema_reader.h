@@ -1,0 +1,46 @@
+// From the messages of schema.proto to plain structs. Private to this folder.
+#pragma once
+
+#include <google/protobuf/message.h>
+
+#include <string>
+#include <vector>
+
+#include "graphfuse/compat/op_def.h"
+#include "graphfuse/compat/rule_spec.h"
+#include "graphfuse/op_defs/schema.pb.h"
+#include "graphfuse/op_defs/text_file.h"
+
+namespace graphfuse {
+
+absl::Status ParseTextProto(const TextFile& file, google::protobuf::Message& message);
+
+// Also refuses a file from a later release.
+template <typename Message>
+absl::StatusOr<Message> ParseSchemaFile(const TextFile& file) {
+  Message message;
+  GF_RETURN_IF_ERROR(ParseTextProto(file, message));
+  if (message.format_version() != 1) {
+    return Invalid("{}: format_version {} needs a later graphfuse", file.name, message.format_version());
+  }
+  return message;
+}
+
+// "file:line" for each entry of a repeated field of the file's top message. It parses the file again.
+Strings PlacesOf(const TextFile& file, const google::protobuf::Message& message, const std::string& field);
+
+// An op's own type, or one entry of its `each`.
+struct OpName {
+  std::string type, core;
+};
+std::vector<OpName> NamesOf(const schema::Op& op);
+
+// `definition` gives the kinds of attributes that state none. It may be null.
+absl::StatusOr<AttrCompat> ReadAttr(const schema::Attr& attr, const OpCompat* definition = nullptr);
+absl::StatusOr<OpCompat> ReadCompat(const schema::Op& op, const OpCompat* definition = nullptr);
+// `core` is null unless the op is bound to one.
+absl::StatusOr<OpDef> ReadOpDef(const schema::Op& op, const std::string& dialect, const std::string& type,
+                                const OpDef* core);
+std::vector<RuleSpec> ReadRules(const google::protobuf::RepeatedPtrField<schema::Rule>& rules, const Strings& places);
+
+}  // namespace graphfuse

@@ -1,0 +1,3 @@
+graphfuse_schemas(op_defs schema.proto)
+graphfuse_folder(op_defs PUBLIC graphfuse_op_defs_schemas)
+graphfuse_embed(op_defs BuiltInDefinitionFiles)
