@@ -1,0 +1,1 @@
+graphfuse_folder(ops PUBLIC graphfuse::compat)

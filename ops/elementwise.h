@@ -1,0 +1,11 @@
+#pragma once
+
+#include "graphfuse/ops/op_call.h"
+
+namespace graphfuse {
+
+// The strides with which operand `i` of an elementwise call is read against a result of `rank` dims, heeding `axis`.
+// The operand's shape must be static.
+Ints OperandStrides(const OpCall& call, int i, int rank);
+
+}  // namespace graphfuse
