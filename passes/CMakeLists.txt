@@ -1,0 +1,2 @@
+graphfuse_folder(passes PUBLIC graphfuse::rewrite)
+graphfuse_embed(passes BuiltInPassFiles)

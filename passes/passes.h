@@ -1,0 +1,19 @@
+// The built-in passes.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "graphfuse/rewrite/pass.h"
+
+namespace graphfuse {
+
+// In the order in which they run. The registry must outlive them.
+absl::StatusOr<std::vector<Pass>> BuiltInPasses(const OpRegistry& registry);
+
+// The .pbtxt files under passes/, named by their paths.
+std::span<const TextFile> BuiltInPassFiles();
+
+inline constexpr std::string_view kLegalizePass = "legalize_pass";
+
+}  // namespace graphfuse

@@ -1,0 +1,1 @@
+graphfuse_folder(rewrite PUBLIC graphfuse::ops)

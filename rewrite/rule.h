@@ -1,0 +1,38 @@
+// A rewrite as data: a pattern, guards and a replacement. docs/rules.md describes the language.
+#pragma once
+
+#include <vector>
+
+#include "graphfuse/compat/rule_spec.h"
+#include "graphfuse/rewrite/detector.h"
+#include "graphfuse/rewrite/edit.h"
+
+namespace graphfuse {
+
+class Rule {
+ public:
+  // Checks every name, op, slot and attribute. The registry must outlive the rule.
+  static absl::StatusOr<Rule> Compile(const RuleSpec& spec, const OpRegistry& registry, Callbacks callbacks = {});
+
+  const Pattern& pattern() const { return pattern_; }
+  const std::string& root_op() const { return pattern_.ops[0].def->name(); }
+  // Makes this a rule for legalization, whose result need not suit the target yet.
+  void SetLowering() { kind_ = EditKind::kLowering; }
+
+  // Rewrites at `root` if the rule fits there. If not, the graph is as it was, and `nearest` (unless null) says why.
+  bool Apply(PassContext& context, Node& root, NearMiss* nearest) const;
+
+ private:
+  absl::Status CompileBody(const RuleSpec& spec, const OpRegistry& registry);
+  Refusal Rewrite(PassContext& context, const Match& match) const;
+  Refusal CheckInterior(const Match& match) const;
+
+  Pattern pattern_;
+  std::vector<Statement> lets_, replacement_;
+  std::vector<Expr> guards_;
+  std::vector<int> replaced_, shared_;  // Variables.
+  EditKind kind_ = EditKind::kRounds;
+  Callbacks callbacks_;
+};
+
+}  // namespace graphfuse
