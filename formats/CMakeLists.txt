@@ -1,0 +1,2 @@
+graphfuse_schemas(formats paddle/program.proto)
+graphfuse_folder(formats PUBLIC graphfuse::ops PRIVATE graphfuse_formats_schemas PkgConfig::libzip)

@@ -1,0 +1,84 @@
+#include "graphfuse/formats/locate.h"
+
+#include "graphfuse/ir/storage.h"
+#include "graphfuse/ir/strings.h"
+
+namespace graphfuse {
+namespace {
+
+namespace fs = std::filesystem;
+
+absl::StatusOr<fs::path> SoleModelIn(const fs::path& folder) {
+  GF_ASSIGN_OR_RETURN(std::vector<fs::path> models, FilesUnder(folder));
+  std::erase_if(models, [](const fs::path& file) { return !FormatOf(file); });
+  if (models.size() == 1 && fs::equivalent(FolderOf(models[0]), folder)) return models[0];
+  if (models.empty()) return Invalid("{}: no model in this folder", folder.string());
+  const auto spell = [](const fs::path& file) { return file.string(); };
+  return Invalid("{}: name one of the models in this folder: {}", folder.string(), Join(models, spell));
+}
+
+std::string_view KindOfForeignFile(const fs::path& path) {
+  const fs::path ending = path.extension();
+  if (ending == ".pt" || ending == ".pth" || ending == ".pt2" || ending == ".bin" || ending == ".safetensors") {
+    return "this looks like a PyTorch file; export the model first";
+  }
+  if (ending == ".pb" || ending == ".tflite" || ending == ".h5" || ending == ".keras") {
+    return "this looks like a TensorFlow file; convert the model first";
+  }
+  if (ending == ".pdparams") return "this is a Paddle training checkpoint; export the model with paddle.jit.save";
+  return "not a model file (.pdmodel, __model__ or .gf), and not beside one that it belongs to";
+}
+
+}  // namespace
+
+std::optional<FileFormat> FormatOf(const fs::path& model_file) {
+  const fs::path name = model_file.filename();
+  if (name.native().starts_with("._")) return std::nullopt;  // What macOS leaves beside each file in an archive.
+  if (name.extension() == ".pdmodel" || name == "__model__") return FileFormat::kProgramDesc;
+  if (name == "model" && fs::is_regular_file(model_file.parent_path() / "params")) return FileFormat::kProgramDesc;
+  if (name.extension() == ".gf") return FileFormat::kText;
+  return std::nullopt;
+}
+
+absl::StatusOr<fs::path> LocateModel(const fs::path& path) {
+  if (fs::is_directory(path)) return SoleModelIn(path);
+  if (FormatOf(path)) return path;
+  // Paddle's own interface names a model by the prefix of its files.
+  fs::path prefix = path.extension() == ".info" ? fs::path(path).replace_extension() : path;
+  const bool is_weights = prefix.extension() == ".pdiparams";
+  if (is_weights) prefix.replace_extension();
+  if (fs::path model = fs::path(prefix).concat(".pdmodel"); fs::exists(model) && is_weights == fs::exists(path))
+    return model;
+  GF_RETURN_IF_ERROR(Storage::Map(path).status());
+  if (is_weights)
+    return Invalid("{}: these are weights, and there is no {}.pdmodel for them", path.string(), prefix.string());
+  for (const char* name : {"__model__", "model"}) {
+    if (fs::path model = path.parent_path() / name; fs::exists(model) && FormatOf(model)) return model;
+  }
+  return Invalid("{}: {}", path.string(), KindOfForeignFile(path));
+}
+
+fs::path FolderOf(const fs::path& file) { return file.has_parent_path() ? file.parent_path() : "."; }
+
+absl::StatusOr<std::vector<fs::path>> FilesUnder(const fs::path& folder) {
+  std::vector<fs::path> files;
+  std::error_code error;
+  fs::recursive_directory_iterator entry(folder, fs::directory_options::follow_directory_symlink, error);
+  for (; !error && entry != end(entry); entry.increment(error)) {
+    if (entry->path().filename().native().starts_with('.')) entry.disable_recursion_pending();
+    if (entry->is_regular_file()) files.push_back(entry->path());
+  }
+  if (error) return Invalid("{}: {}", folder.string(), error.message());
+  std::ranges::sort(files);
+  return files;
+}
+
+absl::StatusOr<fs::path> RelativePathOf(std::string_view name) {
+  const fs::path path(name);
+  if (!path.has_filename() || path.is_absolute() || Contains(name, '\0') || Contains(path, fs::path(".."))) {
+    return Invalid("the name {} would lead outside the model's folder", Quote(name));
+  }
+  return path.lexically_normal();
+}
+
+}  // namespace graphfuse
