@@ -1,0 +1,1 @@
+graphfuse_folder(runtime PUBLIC graphfuse::ops graphfuse::kernels)

@@ -1,0 +1,31 @@
+// Runs a graph on the CPU.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "graphfuse/compat/registry.h"
+
+namespace graphfuse {
+
+struct ExecutorOptions {
+  int threads = 0;          // 0 means one for each CPU that the process may use.
+  bool use_kernels = true;  // If false, the plain evaluator runs every op.
+};
+
+class Executor {
+ public:
+  // The graph and the registry must outlive the executor, unchanged. Unimplemented, with the ops' names, if the graph
+  // has ops that cannot be run.
+  static absl::StatusOr<std::unique_ptr<Executor>> Create(const Graph& graph, const OpRegistry& registry,
+                                                          const ExecutorOptions& options = {});
+  virtual ~Executor() = default;
+
+  // One tensor for each input, in order; one that holds nothing stands for the input's default. The first run with
+  // new shapes compiles Plans for them. Calls from several threads take turns.
+  virtual absl::StatusOr<std::vector<Tensor>> Run(std::span<const Tensor> inputs) = 0;
+  virtual int threads() const = 0;
+};
+
+}  // namespace graphfuse

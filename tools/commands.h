@@ -1,0 +1,36 @@
+// The subcommands, apart from the parsing of their flags.
+#pragma once
+
+#include <string>
+
+#include "graphfuse/api/verify.h"
+
+namespace graphfuse {
+
+struct Arguments {
+  std::string model, other_model, output, at;
+  Strings inputs, requirements;
+  LoadOptions load;
+  OptimizeOptions optimize;
+  WriteOptions write;
+  VerifyOptions verify;
+  ExecutorOptions executor;
+  double seconds = 1;
+  bool json = false, text = false, no_optimize = false, verify_first = false;
+};
+
+// A status of FailedPrecondition means wrong usage.
+absl::Status OptimizeCommand(const Arguments& arguments);
+absl::Status ExplainCommand(const Arguments& arguments);
+absl::Status RunCommand(const Arguments& arguments);
+absl::Status BenchCommand(const Arguments& arguments);
+absl::Status VerifyCommand(const Arguments& arguments);
+absl::Status InspectCommand(const Arguments& arguments);
+absl::Status PassesCommand(const Arguments& arguments);
+absl::Status TargetsCommand(const Arguments& arguments);
+
+// Compares two models as they are, in our executor, on the feeds and with the tolerances of `arguments`.
+absl::StatusOr<Verification> VerifyModels(Model original, Model other, const Arguments& arguments);
+absl::Status FirstFault(const Verification& verification);
+
+}  // namespace graphfuse

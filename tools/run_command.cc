@@ -1,0 +1,131 @@
+// run, bench and verify.
+#include <chrono>
+
+#include "graphfuse/tools/commands.h"
+#include "graphfuse/tools/json.h"
+
+namespace graphfuse {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+double MillisecondsSince(Clock::time_point start) {
+  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+}
+
+absl::StatusOr<Session> OpenSession(const Arguments& arguments) {
+  if (arguments.inputs.size() > 1) return absl::FailedPreconditionError("--inputs takes one file here");
+  GF_ASSIGN_OR_RETURN(Model model, Load(arguments.model, arguments.load));
+  return Session::Create(
+      std::move(model), {arguments.executor, arguments.no_optimize ? std::nullopt : std::optional(arguments.optimize)});
+}
+
+// The file's arrays, or else the first generated ones that the model takes.
+absl::StatusOr<Feed> FeedFor(const Session& session, const Arguments& arguments) {
+  if (!arguments.inputs.empty()) {
+    GF_ASSIGN_OR_RETURN(NamedTensors inputs, ReadNpz(arguments.inputs[0]));
+    return Feed{arguments.inputs[0], std::move(inputs)};
+  }
+  for (int attempt = 0; attempt < kFeedAttempts; ++attempt) {
+    GF_ASSIGN_OR_RETURN(NamedTensors inputs, At(arguments.model, GenerateFeed(*session.model().graph, attempt)));
+    if (session.Run(inputs).ok()) return Feed{arguments.model, std::move(inputs)};
+  }
+  return Invalid("{}: the model rejects every generated input; give --inputs or --input-shape", arguments.model);
+}
+
+Json TypesOf(const NamedTensors& tensors) {
+  Json types = Json::object();
+  for (const auto& [name, tensor] : tensors) types[name] = tensor.type().ToString();
+  return types;
+}
+
+std::string SpellTypes(const NamedTensors& tensors, std::string_view separator) {
+  return Join(
+      tensors, [](const NamedTensor& each) { return SpellName(each.name) + ": " + each.tensor.type().ToString(); },
+      separator);
+}
+
+}  // namespace
+
+absl::Status RunCommand(const Arguments& arguments) {
+  GF_ASSIGN_OR_RETURN(const Session session, OpenSession(arguments));
+  if (arguments.inputs.empty() && !session.model().graph->inputs().empty())
+    return absl::FailedPreconditionError("--inputs is required (see --help)");
+  GF_ASSIGN_OR_RETURN(const Feed feed, FeedFor(session, arguments));
+  GF_ASSIGN_OR_RETURN(const NamedTensors outputs, At(feed.name, session.Run(feed.inputs)));
+  std::vector<std::filesystem::path> inputs = session.model().files;
+  inputs.emplace_back(feed.name);
+  if (!arguments.output.empty()) GF_RETURN_IF_ERROR(WriteNpz(arguments.output, outputs, inputs));
+  arguments.json ? PrintJson({{"outputs", TypesOf(outputs)}}) : fmt::print("{}\n", SpellTypes(outputs, "\n"));
+  return absl::OkStatus();
+}
+
+absl::Status BenchCommand(const Arguments& arguments) {
+  const Clock::time_point opened = Clock::now();
+  GF_ASSIGN_OR_RETURN(const Session session, OpenSession(arguments));
+  GF_ASSIGN_OR_RETURN(const Feed feed, FeedFor(session, arguments));
+  GF_RETURN_IF_ERROR(At(feed.name, session.Run(feed.inputs).status()));
+  const double first_answer = MillisecondsSince(opened);
+  GF_RETURN_IF_ERROR(At(feed.name, session.Run(feed.inputs).status()));
+  std::vector<double> times;
+  for (const Clock::time_point begin = Clock::now();
+       times.size() < 5 || MillisecondsSince(begin) < 1e3 * arguments.seconds;) {
+    const Clock::time_point start = Clock::now();
+    GF_RETURN_IF_ERROR(At(feed.name, session.Run(feed.inputs).status()));
+    times.push_back(MillisecondsSince(start));
+  }
+  std::ranges::sort(times);
+  const double median = times[times.size() / 2], slow = times[times.size() * 99 / 100];
+  if (arguments.json) {
+    PrintJson({{"median_ms", median},
+               {"min_ms", times[0]},
+               {"p99_ms", slow},
+               {"first_answer_ms", first_answer},
+               {"runs", times.size()},
+               {"threads", session.threads()},
+               {"inputs", TypesOf(feed.inputs)}});
+  } else {
+    fmt::print(
+        "{}\nmedian {:.3f} ms, best {:.3f} ms, p99 {:.3f} ms over {} runs on {} threads; first answer after {:.0f} "
+        "ms\n",
+        SpellTypes(feed.inputs, ", "), median, times[0], slow, times.size(), session.threads(), first_answer);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Verification> VerifyModels(Model original, Model other, const Arguments& arguments) {
+  const SessionOptions as_it_is{arguments.executor, std::nullopt};
+  GF_ASSIGN_OR_RETURN(const Session first, Session::Create(std::move(original), as_it_is));
+  GF_ASSIGN_OR_RETURN(const Session second, Session::Create(std::move(other), as_it_is));
+  VerifyOptions options = arguments.verify;
+  for (const std::string& path : arguments.inputs) {
+    GF_ASSIGN_OR_RETURN(options.feeds.emplace_back(Feed{path}).inputs, ReadNpz(path));
+  }
+  return Verify(first, second, options);
+}
+
+absl::Status FirstFault(const Verification& verification) {
+  for (const Comparison& each : verification.comparisons) {
+    if (!each.fault.empty())
+      return Invalid("the models differ: {}{}{}: {}", SpellName(each.output), each.feed.empty() ? "" : " on ",
+                     each.feed, each.fault);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status VerifyCommand(const Arguments& arguments) {
+  GF_ASSIGN_OR_RETURN(Model original, Load(arguments.model, arguments.load));
+  GF_ASSIGN_OR_RETURN(Model other, Load(arguments.other_model, {arguments.load.read}));
+  GF_ASSIGN_OR_RETURN(const Verification verification, VerifyModels(std::move(original), std::move(other), arguments));
+  Json rows = Json::array();
+  for (const Comparison& each : verification.comparisons) {
+    rows.push_back({{"feed", each.feed}, {"output", each.output}, {"error", each.error}, {"fault", each.fault}});
+    const std::string verdict = each.fault.empty() ? fmt::format("error {:.1e}", each.error) : each.fault;
+    if (!arguments.json) fmt::print("{}  {}: {}\n", each.feed, SpellName(each.output), verdict);
+  }
+  if (arguments.json) PrintJson({{"agree", verification.agrees()}, {"comparisons", rows}});
+  if (!arguments.json && verification.agrees()) fmt::print("The models agree.\n");
+  return FirstFault(verification);
+}
+
+}  // namespace graphfuse
