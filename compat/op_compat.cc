@@ -181,8 +181,7 @@ Refusal OpCompat::Judge(const OpView& view, Doubt doubt) const {
   if (Refusal why = JudgeSlots(inputs, view.inputs, true, doubt)) return why;
   if (Refusal why = JudgeSlots(outputs, view.outputs, false, doubt)) return why;
   for (const auto& [name, value] : *view.attributes) {
-    if (!FindNamed(attrs, name))
-      return fmt::format("attribute {} = {} is not understood", SpellName(name), ToString(value));
+    if (!FindNamed(attrs, name)) return fmt::format("attribute {} is not understood", SpellName(name));
   }
   for (const AttrCompat& attr : attrs) {
     if (Refusal why = JudgeAttr(attr, view.attributes->Find(attr.name)))

@@ -134,11 +134,16 @@ void Rewriter::Erase(Node& node) {
   SetOperands(node, {});
 }
 
+void Rewriter::Release(Value& constant) {
+  if (const Tensor* data = constant.data()) data->storage()->Evict(data->bytes(), data->byte_size());
+  constant.tensor_.reset();
+}
+
 void Rewriter::EraseUnusedConstants(size_t first) {
   std::vector<Value*>& constants = graph_.constants_;
   for (size_t i = first; i < constants.size(); ++i) {
     if (constants[i]->uses_.empty()) {
-      constants[i]->tensor_.reset();
+      Release(*constants[i]);
     } else {
       constants[first++] = constants[i];
     }

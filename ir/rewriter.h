@@ -47,6 +47,8 @@ class Rewriter {
   void Erase(Node& node);
   // Drops the constants that have no reader, from the `first` of the graph's list on, and frees their elements.
   void EraseUnusedConstants(size_t first = 0);
+  // Frees the elements of a constant that has no reader, ahead of its erasure.
+  static void Release(Value& constant);
 
   void SetOperand(Node& node, int index, Value* value);
   void ReplaceUses(Value& from, Value& to);

@@ -28,13 +28,6 @@ To Convert(From from) {
   }
 }
 
-template <typename T>
-T LoadUnaligned(const std::byte* bytes, int64_t index) {
-  T element;
-  std::memcpy(&element, bytes + index * sizeof(T), sizeof(T));
-  return element;
-}
-
 }  // namespace
 
 absl::StatusOr<size_t> ByteSize(DType dtype, std::span<const int64_t> shape) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstring>
 #include <memory>
 #include <span>
 #include <vector>
@@ -88,6 +89,13 @@ class Tensor {
 
 // Fails for an unknown dtype, a negative dim, too many dims or a size past 2^46 bytes.
 absl::StatusOr<size_t> ByteSize(DType dtype, std::span<const int64_t> shape);
+
+template <typename T>
+T LoadUnaligned(const std::byte* bytes, int64_t index) {
+  T element;
+  std::memcpy(&element, bytes + index * sizeof(T), sizeof(T));
+  return element;
+}
 
 int64_t Product(std::span<const int64_t> dims);
 Ints StridesOf(std::span<const int64_t> shape);  // In elements.

@@ -130,15 +130,23 @@ absl::StatusOr<Type> InferPow(const OpCall& call, int) { return InferBroadcast(c
 
 template <typename T, typename Function>
 Tensor Zip(const OpCall& call, const ResultSpec& result, Function function) {
-  const Tensor x = call.data(0).To(kDTypeOf<T>), y = call.data(1).To(kDTypeOf<T>);
+  // Weights are read where they lie, aligned or not.
+  const auto widened = [](const Tensor& tensor) {
+    return tensor.dtype() == kDTypeOf<T> ? tensor : tensor.To(kDTypeOf<T>);
+  };
+  const Tensor x = widened(call.data(0)), y = widened(call.data(1));
   Tensor zipped(kDTypeOf<T>, result.shape);
   const int rank = zipped.rank();
   ForEachRun(result.shape, std::array{OperandStrides(call, 0, rank), OperandStrides(call, 1, rank)},
              [&](const Run& run) {
-               const T *a = x.data<T>() + run.offset[0], *b = y.data<T>() + run.offset[1];
+               const std::byte *a = x.bytes() + run.offset[0] * sizeof(T), *b = y.bytes() + run.offset[1] * sizeof(T);
                T* out = zipped.mutable_data<T>() + run.first;
-               for (int64_t i = 0, count = run.count; i < count; ++i)
-                 out[i] = function(a[i * run.step[0]], b[i * run.step[1]]);
+               const auto loop = [=, count = run.count](auto a_step, auto b_step) {
+                 for (int64_t i = 0; i < count; ++i)
+                   out[i] = function(LoadUnaligned<T>(a, i * a_step), LoadUnaligned<T>(b, i * b_step));
+               };
+               const bool scales_a_row = run.step[0] == 1 && run.step[1] == 0;
+               scales_a_row ? loop(std::true_type(), std::false_type()) : loop(run.step[0], run.step[1]);
              });
   return zipped.To(result.dtype);
 }

@@ -93,15 +93,18 @@ Refusal Edit::Commit(std::span<const Replacement> replacements, std::span<Node* 
   NameNewValues(replacements);
   for (const Replacement& replacement : replacements) Redirect(replacement);
   builder_.EraseUnused();
+  Values operands;
   for (Node* node : matched) {
+    operands.insert(operands.end(), node->operands().begin(), node->operands().end());
     // A rule may replace a format's op that is not defined as pure.
-    const bool replaced =
-        std::ranges::any_of(replacements, [&](const Replacement& each) { return each.from->producer() == node; });
-    EraseIfDead(context_, *node);
     const auto unused = [](const Value* result) { return result->uses().empty(); };
-    if ((replaced || node->is_native()) && !node->is_erased() && std::ranges::all_of(node->results(), unused)) {
+    if (EraseIfDead(context_, *node) == 0 && node->is_native() && !node->is_erased() &&
+        std::ranges::all_of(node->results(), unused)) {
       context_.rewriter.Erase(*node);
     }
+  }
+  for (Value* operand : operands) {
+    if (operand && operand->is_constant() && operand->uses().empty()) Rewriter::Release(*operand);
   }
   ++context_.rewrites;
   return std::nullopt;
