@@ -92,7 +92,7 @@ absl::StatusOr<NamedTensors> GenerateFeed(const Graph& graph, int attempt, const
     for (int axis = 0; axis < type.rank(); ++axis) {
       const std::string symbol(type.dim(axis).symbol_name().value_or(""));
       // Dims that the model leaves unnamed may well have to agree between inputs.
-      const bool anonymous = symbol.empty() || symbol == fmt::format("{}.{}", input->name(), axis);
+      const bool anonymous = symbol.empty() || symbol == AnonymousSymbol(input->name(), axis);
       if (!anonymous && !chosen.contains(symbol))
         chosen[symbol] = axis == 0 ? sizes.first : sizes.other + named++ * sizes.step;
       shape.push_back(type.dim(axis).is_static() ? type.dim(axis).value()

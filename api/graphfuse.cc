@@ -30,8 +30,7 @@ absl::Status SetInputShape(Graph& graph, const InputShape& shape) {
                    type.ToString());
   for (int i = 0; i < type.rank(); ++i) {
     if (type.dim(i).is_unknown())
-      (*type.shape)[i] =
-          input.type().has_rank() ? input.type().dim(i) : Dim::Symbol(fmt::format("{}.{}", shape.name, i));
+      (*type.shape)[i] = input.type().has_rank() ? input.type().dim(i) : Dim::Symbol(AnonymousSymbol(shape.name, i));
   }
   Rewriter(graph).SetType(input, std::move(type));
   return absl::OkStatus();

@@ -187,6 +187,11 @@ Refusal OpCompat::Judge(const OpView& view, Doubt doubt) const {
     if (Refusal why = JudgeAttr(attr, view.attributes->Find(attr.name)))
       return fmt::format("attribute {} {}", attr.name, *why);
   }
+  for (const OpCompat& mode : modes) {
+    const Attribute* given = view.attributes->Find("mode");
+    if ((given ? *given : FindNamed(attrs, "mode")->default_value) != Attribute(mode.op)) continue;
+    if (Refusal why = mode.Judge(view, doubt)) return fmt::format("in mode {}, {}", mode.op, *why);
+  }
   if (requirements.empty()) return std::nullopt;
   Scope scope;
   Bind(view, scope);

@@ -77,6 +77,8 @@ struct OpCompat {
   std::vector<SlotCompat> inputs, outputs;
   std::vector<AttrCompat> attrs;
   std::vector<Expr> requirements;
+  // One of these applies too: the one whose `op` is the value of the attribute `mode`.
+  std::vector<OpCompat> modes;
   int64_t min_version = 0, max_version = std::numeric_limits<int64_t>::max();
 };
 

@@ -210,6 +210,13 @@ absl::StatusOr<OpDef> ReadOpDef(const schema::Op& op, const std::string& dialect
   def.compat.op = is_core ? type : dialect + "." + type;
   // Completing a definition by itself finds names that are listed twice or not bound.
   GF_RETURN_IF_ERROR(Complete(def.compat, def.compat, Unmentioned::kFree).status());
+  for (const schema::Op& mode : op.mode()) {
+    if (!FindNamed(def.compat.attrs, "mode")) return Invalid("it has modes, but no attribute `mode`");
+    GF_ASSIGN_OR_RETURN(const OpCompat limits, ReadCompat(mode, &def.compat));
+    GF_ASSIGN_OR_RETURN(OpCompat complete, At(mode.type(), Complete(limits, def.compat, Unmentioned::kFree)));
+    complete.op = mode.type();
+    def.compat.modes.push_back(std::move(complete));
+  }
   for (int i = 0; i < op.def().inputs_size(); ++i) {
     if (op.def().inputs(i).sizes()) def.size_inputs.push_back(i);
   }

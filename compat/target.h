@@ -17,6 +17,8 @@ class FormatLimits {
   virtual std::string_view name() const = 0;
   // Whether the format, at the model's version, can spell the node: as a standard op, or if `fused` as any op.
   virtual Refusal CheckWritable(const Node& node, bool fused) const = 0;
+  // False where the runtime's own passes change weights in place, so that ops must not come to share one.
+  virtual bool SharesWeights() const { return false; }
   // Whether the format can store this as a new constant.
   virtual bool CanStore(const Tensor& /*constant*/) const { return true; }
 };
@@ -27,6 +29,7 @@ class AnyFormat : public FormatLimits {
   explicit AnyFormat(const OpRegistry& registry) : registry_(registry) {}
   std::string_view name() const override { return "text"; }
   Refusal CheckWritable(const Node& node, bool fused) const override;
+  bool SharesWeights() const override { return true; }
 
  private:
   const OpRegistry& registry_;

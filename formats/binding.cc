@@ -32,13 +32,13 @@ Refusal JudgeCore(const CoreOp& core) {
   return compat.Judge(view, Doubt::kPasses);
 }
 
-// An attribute as an operand. Sizes and axes are i64, and other numbers take the dtype of the op's first input.
+// An attribute as an operand. Sizes and axes are i64, and other numbers take the dtype of the op's first input,
+// if that is known yet.
 absl::StatusOr<Tensor> AsOperand(const Attribute& value, const CoreOp& core, int slot) {
   GF_ASSIGN_OR_RETURN(const Tensor tensor, TensorOf(value));
   if (!IsFloat(tensor.dtype())) return tensor;
-  const DType dtype = Contains(core.def->size_inputs, slot) ? DType::kF32 : core.inputs[0].type().dtype;
-  if (dtype == DType::kUnknown) return Invalid("the input's dtype is not known");
-  return tensor.To(dtype);
+  const DType dtype = core.inputs[0].type().dtype;
+  return tensor.To(Contains(core.def->size_inputs, slot) || dtype == DType::kUnknown ? DType::kF32 : dtype);
 }
 
 std::optional<Attribute> AsAttribute(const Tensor& data, AttrKind kind) {
@@ -74,6 +74,7 @@ Argument& NativeOp::input(std::string_view name) {
 
 Lifted Binder::Lift(std::string_view type, const NativeOp& native) const {
   Lifted lifted;
+  bool has_reason = false;  // From a definition of the right version.
   for (const OpDef* def : registry_.FindAll(fmt::format("{}.{}", dialect_, type))) {
     const bool in_version = native.version >= def->compat.min_version && native.version <= def->compat.max_version;
     if (!in_version && !lifted.refusal.empty()) continue;
@@ -81,7 +82,9 @@ Lifted Binder::Lift(std::string_view type, const NativeOp& native) const {
     const Refusal why = def->opaque_reason.empty() ? LiftBy(*def, native, lifted.core) : def->opaque_reason;
     if (!why) return {def, std::move(lifted.core)};
     // A hook gives no reason if another definition of the op is the one that applies.
-    if (!why->empty()) lifted.refusal = *why;
+    if (why->empty() || has_reason) continue;
+    lifted.refusal = *why;
+    has_reason = in_version;
   }
   if (lifted.refusal.empty()) lifted.refusal = "it has no definition";
   return lifted;

@@ -26,7 +26,7 @@ std::string_view KindOfForeignFile(const fs::path& path) {
     return "this looks like a TensorFlow file; convert the model first";
   }
   if (ending == ".pdparams") return "this is a Paddle training checkpoint; export the model with paddle.jit.save";
-  return "not a model file (.pdmodel, __model__ or .gf), and not beside one that it belongs to";
+  return "not a model file (.onnx, .pdmodel, __model__ or .gf), and not beside one that it belongs to";
 }
 
 }  // namespace
@@ -36,6 +36,7 @@ std::optional<FileFormat> FormatOf(const fs::path& model_file) {
   if (name.native().starts_with("._")) return std::nullopt;  // What macOS leaves beside each file in an archive.
   if (name.extension() == ".pdmodel" || name == "__model__") return FileFormat::kProgramDesc;
   if (name == "model" && fs::is_regular_file(model_file.parent_path() / "params")) return FileFormat::kProgramDesc;
+  if (name.extension() == ".onnx" || name.extension() == ".ONNX") return FileFormat::kOnnx;
   if (name.extension() == ".gf") return FileFormat::kText;
   return std::nullopt;
 }
@@ -52,6 +53,11 @@ absl::StatusOr<fs::path> LocateModel(const fs::path& path) {
   GF_RETURN_IF_ERROR(Storage::Map(path).status());
   if (is_weights)
     return Invalid("{}: these are weights, and there is no {}.pdmodel for them", path.string(), prefix.string());
+  // External data is usually named NAME.onnx.data or NAME.onnx_data.
+  const std::string file = path.filename();
+  if (const size_t ending = file.rfind(".onnx"); ending != std::string::npos) {
+    if (fs::path model = path.parent_path() / (file.substr(0, ending) + ".onnx"); fs::exists(model)) return model;
+  }
   for (const char* name : {"__model__", "model"}) {
     if (fs::path model = path.parent_path() / name; fs::exists(model) && FormatOf(model)) return model;
   }

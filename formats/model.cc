@@ -1,6 +1,7 @@
 #include "graphfuse/formats/model.h"
 
 #include "graphfuse/formats/locate.h"
+#include "graphfuse/formats/onnx/onnx.h"
 #include "graphfuse/formats/paddle/program.h"
 #include "graphfuse/formats/quantization.h"
 #include "graphfuse/formats/text_format.h"
@@ -73,6 +74,10 @@ absl::StatusOr<Model> ReadModel(const fs::path& path, const ReadOptions& options
       GF_RETURN_IF_ERROR(At(model.path.native(), ReadTextModel(text, model)));
       break;
     }
+    case FileFormat::kOnnx:
+      GF_RETURN_IF_ERROR(AddDefinitions(options, "onnx", model));
+      GF_RETURN_IF_ERROR(onnx::ReadOnnx(model, options));
+      break;
     case FileFormat::kProgramDesc:
       GF_RETURN_IF_ERROR(AddDefinitions(options, "paddle", model));
       GF_RETURN_IF_ERROR(paddle::ReadProgram(model));

@@ -15,6 +15,8 @@ namespace graphfuse {
 struct WriteOptions {
   // If false, even an unchanged node is written from its core op. That tests the bindings.
   bool replay = true;
+  // For ONNX: whether the weights go into a file of their own. By default as in the input. Past 2 GB they always do.
+  std::optional<bool> external_data;
   // Sees the written model before it is moved into place. If it fails, nothing is.
   std::function<absl::Status(const std::filesystem::path&)> check;
 };
@@ -22,6 +24,8 @@ struct WriteOptions {
 // All of a model that is not its graph: metadata, versions and the records of its original ops.
 class Envelope : public FormatLimits {
  public:
+  // Whether the graph may be written with other inputs and outputs than it was read with.
+  virtual bool CanChangeInterface() const { return false; }
   // Writes the model file `name`, and those that belong to it. Fails if the name does not suit the format.
   virtual absl::Status Write(const Graph& graph, const std::filesystem::path& name, const WriteOptions& options,
                              OutputFiles& files) const = 0;
@@ -39,6 +43,9 @@ struct Model {
 
 struct ReadOptions {
   std::vector<std::filesystem::path> op_defs;  // More definition files, or folders of them.
+  // For ONNX. Local functions are otherwise kept as they are, and the executor cannot run them.
+  bool inline_functions = false;
+  bool constant_initializers = false;  // Initializers that are also inputs stop being inputs.
 };
 
 // `path` is any of the model's files, or its folder. The graph is verified and its types are inferred.

@@ -14,7 +14,7 @@ void ProtectQuantized(Graph& graph) {
     if (!node.is_native()) return;
     // By name, so that the ops of quantizers that we have not met count too.
     const std::string name = absl::AsciiStrToLower(std::string(node.op()));
-    if (!absl::StrContains(name, "quant")) return;
+    if (!absl::StrContains(name, "quant") && !absl::StrContains(name, "qlinear") && !name.ends_with("integer")) return;
     for (const Value* result : node.results()) {
       for (const Use& use : result->uses()) Rewriter::Protect(*use.node, Protection::kFrozen);
     }

@@ -14,6 +14,8 @@ class TextEnvelope : public Envelope {
   explicit TextEnvelope(const OpRegistry& registry) : limits_(registry) {}
 
   std::string_view name() const override { return limits_.name(); }
+  bool SharesWeights() const override { return true; }
+  bool CanChangeInterface() const override { return true; }
   Refusal CheckWritable(const Node& node, bool fused) const override { return limits_.CheckWritable(node, fused); }
 
   absl::Status Write(const Graph& graph, const std::filesystem::path& name, const WriteOptions&,

@@ -20,6 +20,7 @@ struct Atom {
   std::string name;            // Of a symbol.
   std::vector<Dim> broadcast;  // The operands of a broadcast, in the order of their texts.
   bool local = false;
+  std::optional<Dim> capped;  // The size in min(size, limit), where the limit is above 1.
 };
 using AtomPtr = std::shared_ptr<const Atom>;
 using Factors = std::vector<AtomPtr>;  // Sorted.
@@ -204,14 +205,24 @@ Dim FloorDiv(const Dim& a, const Dim& b) {
   return quotient + Dim::Polynomial::Of({.text = std::move(text), .local = rest.HasLocalSymbol()});
 }
 
+Dim Capped(const Dim& size, int64_t limit) {
+  if (size.is_static()) return std::min(size.value(), limit);
+  if (size.is_unknown() || limit < 2) return Dim::Unknown();
+  return Dim::Polynomial::Of(
+      {.text = fmt::format("min({}, {})", size.ToString(), limit), .local = size.HasLocalSymbol(), .capped = size});
+}
+
 std::optional<Dim> Broadcast(const Dim& a, const Dim& b) {
   if (b.Is(1) || a == b) return a;
   if (a.Is(1)) return b;
   if (a.is_static() && b.is_static()) return std::nullopt;
   if (a.is_static() || b.is_static()) return a.is_static() ? a : b;
   if (a.is_unknown() || b.is_unknown()) return Dim::Unknown();
-  // The result is named by the set of its sources, so broadcasting against one of them again changes nothing.
   const Atom *atom_a = Dim::Polynomial::SoleAtom(a), *atom_b = Dim::Polynomial::SoleAtom(b);
+  // Position tables are cut to the length. Past their end the two sizes differ and neither is 1, so the run fails.
+  if (atom_b && atom_b->capped == a) return a;
+  if (atom_a && atom_a->capped == b) return b;
+  // The result is named by the set of its sources, so broadcasting against one of them again changes nothing.
   const std::vector<Dim> from_a = atom_a && !atom_a->broadcast.empty() ? atom_a->broadcast : std::vector{a};
   const std::vector<Dim> from_b = atom_b && !atom_b->broadcast.empty() ? atom_b->broadcast : std::vector{b};
   std::vector<Dim> sources = from_a;

@@ -45,6 +45,8 @@ class Dim {
   friend Dim operator-(const Dim& a, const Dim& b) { return a + b * -1; }
   // Rounds toward minus infinity. Unknown for a zero divisor.
   friend Dim FloorDiv(const Dim& a, const Dim& b);
+  // The lesser of a non-negative size and a limit.
+  friend Dim Capped(const Dim& size, int64_t limit);
   // The size that two broadcast operands agree on; nothing if they provably cannot.
   friend std::optional<Dim> Broadcast(const Dim& a, const Dim& b);
 

@@ -147,6 +147,42 @@ Result Pick(Arguments a) {
   return picked;
 }
 
+template <typename Combine>
+Result Reduce(Arguments a, Combine combine) {
+  if (!a[0].As<List>() || a[0].As<List>()->empty()) return Misfit(a);
+  Term total = a[0].As<List>()->front();
+  for (const Term& item : std::span(*a[0].As<List>()).subspan(1)) {
+    GF_ASSIGN_OR_RETURN(total, combine(std::array{total, item}));
+  }
+  return total;
+}
+
+// The sums of two lists' items.
+Result Plus(Arguments a) {
+  if (!a[0].AsDims() || !a[1].AsDims() || a[0].As<List>()->size() != a[1].As<List>()->size()) return Misfit(a);
+  Dims sums = *a[0].AsDims();
+  std::ranges::transform(sums, *a[1].AsDims(), sums.begin(), std::plus());
+  return Term::ListOf(sums);
+}
+
+Result AreDistinctAxes(Arguments a) {
+  std::optional<Ints> axes = a[0].AsDims() ? AsInts(*a[0].AsDims()) : std::nullopt;
+  if (!axes || !a[1].AsInt()) return Misfit(a);
+  for (int64_t& axis : *axes) axis += axis < 0 ? *a[1].AsInt() : 0;
+  std::ranges::sort(*axes);
+  return std::ranges::adjacent_find(*axes) == axes->end();
+}
+
+// Whether the first dtype holds every value of the second exactly.
+Result HoldsEvery(Arguments a) {
+  const auto named = [&](int i) { return a[i].As<std::string>() ? DTypeNamed(*a[i].As<std::string>()) : std::nullopt; };
+  if (!named(0) || !named(1)) return Misfit(a);
+  const DType wide = *named(0), narrow = *named(1);
+  if (wide == narrow || narrow == DType::kBool) return true;
+  const bool loses_sign = NameOf(wide)[0] == 'u' && NameOf(narrow)[0] != 'u';
+  return SizeOf(wide) > SizeOf(narrow) && !loses_sign && (IsFloat(wide) || !IsFloat(narrow));
+}
+
 double FloorOfQuotient(double x, double y) { return std::floor(x / y); }
 
 // clang-format off
@@ -174,6 +210,11 @@ constexpr BuiltIn kBuiltIns[] = {
     {"max", 2, [](Arguments a) { return Extreme(a, false); }},
     {"len", 1, [](Arguments a) { return a[0].As<List>() ? Result(int64_t{std::ssize(*a[0].As<List>())}) : Misfit(a); }},
     {"product", 1, [](Arguments a) { return a[0].AsDims() ? Result(Product(*a[0].AsDims())) : Misfit(a); }},
+    {"total", 1, [](Arguments a) { return Reduce(a, Add); }},
+    {"least", 1, [](Arguments a) { return Reduce(a, [](Arguments pair) { return Extreme(pair, true); }); }},
+    {"plus", 2, Plus},
+    {"are_distinct_axes", 2, AreDistinctAxes},
+    {"holds_every", 2, HoldsEvery},
     {"indices", 1, Indices},
     {"pick", 2, Pick},
     {"broadcast", 2, BroadcastDims},

@@ -87,6 +87,7 @@ struct Provenance {
   int rewrite = 0;
   std::string opaque_reason;  // Why a format's op is not understood. Nothing matches, folds or merges such a node.
   Protection protection = Protection::kNone;
+  bool has_no_effect = false;  // Its format says so, even if the op is opaque: it may be erased when unused.
 };
 
 // A node's op and attributes never change: a rewrite makes new nodes.

@@ -60,6 +60,7 @@ class Rewriter {
   // Gives each unknown dim a local symbol, so that values derived from this one are known to share it.
   void SetType(Value& value, Type type);
   static void SetName(Value& value, std::string name) { value.name_ = std::move(name); }
+  static void ForgetShape(Value& value) { value.type_ = {value.type_.dtype}; }
   static void Protect(Node& node, Protection protection);
 
  private:

@@ -9,6 +9,8 @@ std::optional<Ints> Type::StaticContents() const { return contents ? AsInts(*con
 
 std::string Type::ToString() const { return std::string(NameOf(dtype)) + (shape ? graphfuse::ToString(*shape) : ""); }
 
+std::string AnonymousSymbol(std::string_view input, int axis) { return fmt::format("{}.{}", input, axis); }
+
 Dim Product(std::span<const Dim> dims) {
   Dim product = 1;
   for (const Dim& dim : dims) product = product * dim;

@@ -36,6 +36,9 @@ struct Type {
   std::string ToString() const;  // `f32[B, 8]`, or `f32` if the rank is unknown.
 };
 
+// The name of an input's dim that the model leaves unnamed.
+std::string AnonymousSymbol(std::string_view input, int axis);
+
 Dim Product(std::span<const Dim> dims);
 std::optional<Ints> AsInts(std::span<const Dim> dims);
 std::string ToString(std::span<const Dim> dims);

@@ -314,6 +314,13 @@ constexpr Primitive kPrimitives[] = {
 
 }  // namespace
 
+bool IsElementwise(std::string_view op) {
+  constexpr std::string_view kComposites[] = {"clip",       "scale", "leaky_relu", "hard_sigmoid",
+                                              "hard_swish", "silu",  "gelu"};
+  const std::span<const Primitive> primitives(kPrimitives);
+  return FindNamed(primitives, op) != nullptr || Contains(kComposites, op);
+}
+
 Ints OperandStrides(const OpCall& call, int i, int rank) {
   return BroadcastStrides(*AsInts(*AlignedShape(call, i, rank)), rank);
 }

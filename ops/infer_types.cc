@@ -106,7 +106,9 @@ class Inference {
       const Type& start = node.operand(i + 2)->type();
       state.push_back(depth > kMaxLoopDepth ? Type{start.dtype} : start.WithoutContents());
     }
-    rewriter_.SetType(*body.arguments()[0], {DType::kI64, Dims()});
+    // The counter is a scalar, unless the model declares it as a vector of one.
+    const bool counts_in_vector = body.arguments()[0]->type().StaticShape() == Ints{1};
+    rewriter_.SetType(*body.arguments()[0], {DType::kI64, Dims(counts_in_vector, 1)});
     rewriter_.SetType(*body.arguments()[1], {DType::kBool});
     for (bool changed = true; std::exchange(changed, false);) {
       for (size_t i = 0; i < count; ++i) rewriter_.SetType(*body.arguments()[i + 2], state[i]);

@@ -123,7 +123,10 @@ Dim Clamp(const Dim& bound, const Dim& length, int64_t low, int64_t slack) {
   const Dim place = from_front == Truth::kYes ? bound : bound + length, high = length + slack;
   if (LessEqual(high, place) == Truth::kYes) return high;
   if (LessEqual(place, low) == Truth::kYes) return low;
-  return And(LessEqual(low, place), LessEqual(place, high)) == Truth::kYes ? place : Dim::Unknown();
+  if (LessEqual(low, place) != Truth::kYes) return Dim::Unknown();
+  return LessEqual(place, high) == Truth::kYes ? place
+         : high.is_static()                    ? Capped(place, high.value())
+                                               : Dim::Unknown();
 }
 
 // What a slice takes from each axis. Nothing if the axes are not known.

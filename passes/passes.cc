@@ -19,13 +19,27 @@ constexpr Entry kPipeline[] = {
     // First, because a dead reader makes an interior value look as if it escaped.
     {Stage::kSimplify, "dead_code_pass", RemoveDeadCode, "Erases the nodes and weights that no output depends on."},
     {Stage::kSimplify, "constant_folding_pass", FoldConstants, "Computes ahead of time what no input affects."},
+    {Stage::kSimplify, "constant_branch_pass", InlineConstantBranches,
+     "Replaces a conditional by the branch that it always takes."},
     {Stage::kSimplify, "dropout_removal_pass"},
     {Stage::kSimplify, "identity_removal_pass"},
     {Stage::kSimplify, "broadcast_axis_pass"},
+    {Stage::kSimplify, "neutral_op_removal_pass"},
+    {Stage::kSimplify, "transpose_pass", SimplifyTransposes,
+     "Merges and cancels transposes, also across elementwise ops."},
+    {Stage::kSimplify, "reshape_pass", SimplifyReshapes,
+     "Shortens chains of reshapes, and frees them from shape arithmetic."},
+    {Stage::kSimplify, "common_subexpression_pass", MergeCommonSubexpressions, "Computes each thing once."},
+    {Stage::kSimplify, "chain_pass"},
+    {Stage::kFuse, "pad_conv_fuse_pass"},
     {Stage::kFuse, "conv_bias_fuse_pass"},
     {Stage::kFuse, "conv_bn_fuse_pass"},
+    {Stage::kFuse, "conv_scale_fuse_pass"},
+    {Stage::kFuse, "hard_swish_fuse_pass"},
     {Stage::kFuse, "fc_fuse_pass"},
     {Stage::kFuse, "fc_elementwise_layernorm_fuse_pass"},
+    // Last, because nothing can be folded into a weight once it is shared.
+    {Stage::kFuse, "weight_sharing_pass", ShareWeights, "Stores equal weights once."},
     {Stage::kLegalize, kLegalizePass},
 };
 

@@ -8,7 +8,7 @@ namespace {
 bool IsPure(const Node& node, const OpRegistry& registry) {
   const OpDef* def = registry.Find(node.op());
   if (node.op() == kLoadOp) return true;
-  if (def == nullptr || !def->pure) return false;
+  if (!node.provenance().has_no_effect && (def == nullptr || !def->pure)) return false;
   return std::ranges::all_of(node.regions(), [&](const Region* region) {
     for (const Node& inner : *region) {
       if (!IsPure(inner, registry)) return false;

@@ -43,7 +43,10 @@ absl::Status CheckRunnable(const Graph& graph, const OpRegistry& registry) {
   for (const auto values : {graph.constants(), graph.variables()}) {
     for (const Value* value : values) {
       const bool absent = value->is_constant() ? !value->data() : value->is_persistent() && !value->initial_data();
-      if (absent && !value->uses().empty()) return Invalid("the weight {} is absent", SpellName(value->name()));
+      if (!absent || value->uses().empty()) continue;
+      if (value->type().dtype != DType::kUnknown) return Invalid("the weight {} is absent", SpellName(value->name()));
+      return Unsupported("the executor cannot take the constant {}, which is no tensor of numbers",
+                         SpellName(value->name()));
     }
   }
   return absl::OkStatus();
@@ -236,7 +239,7 @@ class StagedExecutor : public Executor {
     for (int64_t turn = 0; turn < trips; ++turn) {
       GF_ASSIGN_OR_RETURN(const int64_t going, NumberIn(state[1]));
       if (going == 0) break;
-      state[0] = Tensor::Scalar(turn);
+      state[0] = Tensor::Scalar(turn).Reshaped(*body.arguments()[0]->type().StaticShape());
       GF_ASSIGN_OR_RETURN(const std::vector<Tensor> results, RunRegion(body, state));
       std::copy_n(results.begin(), carried + 1, state.begin() + 1);
       for (size_t i = 0; i < rows.size(); ++i) rows[i].push_back(results[1 + carried + i]);

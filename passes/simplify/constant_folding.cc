@@ -24,6 +24,10 @@ std::optional<Tensors> ResultsOf(const Node& node, const PassContext& context) {
     return std::nullopt;
   const OpDef* def = context.registry.Find(node.op());
   if (def == nullptr || !CanEvaluate(*def)) return std::nullopt;
+  // A weight that is stored narrow is meant to stay so. The runtime widens it when it loads the model.
+  const Tensor* stored = node.op() == "cast" ? node.operand(0)->data() : nullptr;
+  if (stored && stored->size() > kMaxTracked && SizeOf(node.result()->type().dtype) > SizeOf(stored->dtype()))
+    return std::nullopt;
   const OpCall call = CallOf(node, *def);
   const absl::StatusOr<Types> types = InferResults(context.registry, call);
   if (!types.ok() || !FoldsWithin(call, *types, context.growth_limit)) return std::nullopt;
@@ -32,17 +36,13 @@ std::optional<Tensors> ResultsOf(const Node& node, const PassContext& context) {
   return results.ok() ? std::optional(*std::move(results)) : std::nullopt;
 }
 
-bool IsStored(const Value* value) {
-  return std::ranges::any_of(value->uses(), [](const Use& use) { return use.node->op() == kStoreOp; });
-}
-
 }  // namespace
 
 absl::Status FoldConstants(PassContext& context) {
   context.graph.body().Walk([&](Node& node) {
     if (node.is_opaque() || node.results().empty() || !node.regions().empty()) return;
     std::optional<Tensors> results = ResultsOf(node, context);
-    // The write of a variable stays an op either way, so folding it gains nothing.
+
     if (!results || std::ranges::any_of(node.results(), IsStored)) return;
     if (node.provenance().protection != Protection::kNone && !IsExact(node)) return;
     Edit edit(context, node, EditKind::kFolds);

@@ -10,4 +10,23 @@ absl::Status RemoveDeadCode(PassContext& context);
 // Also folds integers that follow from static shapes. It stays within the context's growth limit.
 absl::Status FoldConstants(PassContext& context);
 
+absl::Status InlineConstantBranches(PassContext& context);
+
+// Merges equal nodes, equal small constants, and integers that are the same function of the input shapes.
+absl::Status MergeCommonSubexpressions(PassContext& context);
+
+// Merges equal weights, where the format's runtime allows that.
+absl::Status ShareWeights(PassContext& context);
+
+// Shortens chains of reshapes, and gives a reshape a constant shape where that says the same.
+absl::Status SimplifyReshapes(PassContext& context);
+
+// Merges transposes, also across elementwise ops and across reshapes that merge and split the same dims.
+absl::Status SimplifyTransposes(PassContext& context);
+
+// The write of a variable stays an op whatever computes its value, so folding or merging that gains nothing.
+inline bool IsStored(const Value* value) {
+  return std::ranges::any_of(value->uses(), [](const Use& use) { return use.node->op() == kStoreOp; });
+}
+
 }  // namespace graphfuse
