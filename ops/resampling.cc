@@ -24,7 +24,9 @@ Tensor Resample(const Tensor& x, int axis, const Taps& taps, bool maximum) {
   double* to = y.mutable_data<double>();
   for (int64_t outer = 0; outer < lanes.outer; ++outer) {
     for (const std::vector<Tap>& position : taps) {
-      std::fill_n(to, lanes.inner, maximum ? -std::numeric_limits<double>::infinity() : 0);
+      // As in the runtimes, the maximum of a window that holds only padding is finite.
+      const double least = position.empty() ? std::numeric_limits<float>::lowest() : -HUGE_VAL;
+      std::fill_n(to, lanes.inner, maximum ? least : 0);
       for (const Tap& tap : position) {
         const double* from = x.data<double>() + (outer * lanes.length + tap.index) * lanes.inner;
         for (int64_t i = 0; i < lanes.inner; ++i)
