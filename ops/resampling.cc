@@ -146,6 +146,8 @@ absl::StatusOr<Tensor> Interpolate(const OpCall& call, const ResultSpec& result)
   const bool nearest = call.Text("mode") == "nearest";
   if (!IsFloat(result.dtype) && (!nearest || SizeOf(result.dtype) > 4))
     return Unsupported("interpolation of such integers");
+  // The runtimes copy if no size changes, whatever the scales.
+  if (result.shape == call.data(0).shape()) return call.data(0);
   Tensor x = call.data(0).To(DType::kF64);
   const Ints axes = ResizedAxes(call);
   for (size_t i = 0; i < axes.size(); ++i) {

@@ -129,7 +129,7 @@ Refusal LiftInterpolate(NativeOp& native, CoreOp& core) {
   core.attributes = {{"axes", native.Get<std::string>("data_layout") == "NCHW" ? Ints{2, 3} : Ints{1, 2}},
                      {"mode", nearest ? "nearest" : "linear"},
                      {"coordinates", corners      ? "align_corners"
-                                     : half_pixel ? "half_pixel"
+                                     : half_pixel ? "pytorch_half_pixel"
                                                   : "asymmetric"}};
   if (nearest) core.attributes.Set("rounding", corners ? "round_prefer_ceil" : "floor");
   return kDone;
@@ -138,9 +138,9 @@ Refusal LiftInterpolate(NativeOp& native, CoreOp& core) {
 Refusal LowerInterpolate(CoreOp& core, NativeOp& native) {
   const bool nearest = core.Take<std::string>("mode") == "nearest";
   const auto coordinates = core.Take<std::string>("coordinates"), rounding = core.Take<std::string>("rounding");
-  const bool corners = coordinates == "align_corners", half_pixel = coordinates == "half_pixel";
+  const bool corners = coordinates == "align_corners", half_pixel = coordinates == "pytorch_half_pixel";
   const Ints axes = core.Take<Ints>("axes");
-  if (nearest != native.def->type.starts_with("nearest") || coordinates == "pytorch_half_pixel" ||
+  if (nearest != native.def->type.starts_with("nearest") || coordinates == "half_pixel" ||
       (nearest && (half_pixel || rounding != (corners ? "round_prefer_ceil" : "floor"))) ||
       (axes != Ints{2, 3} && axes != Ints{1, 2})) {
     return "it has no such mode";
