@@ -7,6 +7,7 @@ namespace {
 constexpr auto kDone = std::nullopt;
 // The reason of a hook when another definition of the same op is the one that applies.
 constexpr const char* kOtherDefinition = "";
+constexpr const char* kNoAdaptiveMax = "Paddle's kernel ignores `adaptive` when it takes the maximum";
 
 bool AllAre(const Ints& numbers, int64_t value) { return numbers == Ints(numbers.size(), value); }
 
@@ -77,6 +78,7 @@ Refusal LiftPool(NativeOp& native, CoreOp& core) {
   if (adaptive) {
     if (global && native.Get<bool>("adaptive") && !AllAre(native.Get<Ints>("ksize"), 1))
       return "it is both global and adaptive";
+    if (!global && kind == "max") return kNoAdaptiveMax;
     if (!global && !AllAre(native.Get<Ints>("ksize"), 1)) core.attributes.Set("size", native.Get<Ints>("ksize"));
     return kDone;
   }
@@ -101,6 +103,7 @@ Refusal LowerPool(CoreOp& core, NativeOp& native) {
   LowerLayout(core, native, 2);
   if (core.def->type.starts_with("adaptive")) {
     const Ints size = core.Take<Ints>("size");
+    if (!size.empty() && core.def->type == "adaptive_max_pool") return kNoAdaptiveMax;
     native.attributes.Set(size.empty() ? "global_pooling" : "adaptive", true);
     native.attributes.Set("ksize", size.empty() ? Ints{1, 1} : size);
     return kDone;
