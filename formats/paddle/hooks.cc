@@ -73,7 +73,10 @@ Refusal LowerReshape(CoreOp&, NativeOp& native) {
 }
 
 Refusal LowerSplit(CoreOp& core, NativeOp& native) {
-  const bool equal_parts = native.Get<Ints>("sections").empty() && !FindNamed(native.inputs, "SectionsTensorList");
+  // Paddle looks at the list only if the attribute is not empty.
+  if (const auto* list = FindNamed(native.inputs, "SectionsTensorList"))
+    native.attributes.Set("sections", Ints(list->argument.values.size(), -1));
+  const bool equal_parts = native.Get<Ints>("sections").empty();
   native.attributes.Set("num", equal_parts ? int64_t{std::ssize(core.node->results())} : 0);
   return kDone;
 }
