@@ -85,8 +85,9 @@ Refusal LowerSlice(CoreOp& core, NativeOp& native) {
   const Tensor* steps = core.input("steps").data();
   if (steps && steps->ToVector<int64_t>() == Ints(steps->size(), 1)) core.TakeInput("steps");
   const size_t count = native.attributes.Get<Ints>("axes").size();
-  const bool from_tensors = native.inputs.size() > 1;
-  native.attributes.Set("infer_flags", Ints(count, from_tensors ? -1 : 1));
+  // Paddle reads [-1:0] as the last element only if the bounds are marked as dynamic.
+  const bool dynamic = native.inputs.size() > 1 || Contains(native.Get<Ints>("ends"), 0);
+  native.attributes.Set("infer_flags", Ints(count, dynamic ? -1 : 1));
   for (const char* bounds : {"starts", "ends"}) {
     if (!native.attributes.Find(bounds)) native.attributes.Set(bounds, Ints(count, -1));
   }
