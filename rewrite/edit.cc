@@ -17,6 +17,18 @@ bool IsPure(const Node& node, const OpRegistry& registry) {
   });
 }
 
+// A writer may rename a value after its output or its variable, so only those names are the same on the next run.
+const std::string& LastingName(const Value& value, const Graph& graph) {
+  const std::string* name = nullptr;
+  for (const Use& use : value.uses()) {
+    const std::string* other = use.node == graph.body().terminator() ? &graph.output_names()[use.operand]
+                               : use.node->op() == kStoreOp          ? &use.node->operand(0)->name()
+                                                                     : nullptr;
+    if (other && (!name || *other < *name)) name = other;
+  }
+  return name ? *name : value.name();
+}
+
 }  // namespace
 
 Refusal CheckTouchable(const Node& node, EditKind kind) {
@@ -167,7 +179,7 @@ void Edit::NameNewValues(std::span<const Replacement> replacements) {
   };
   for (const Replacement& each : replacements) name(each.to, [&] { return each.from->name(); });
   for (auto node = builder_.nodes().rbegin(); node != builder_.nodes().rend() && !replacements.empty(); ++node) {
-    const std::string& stem = replacements[0].from->name();
+    const std::string& stem = LastingName(*replacements[0].from, context_.graph);
     for (Value* result : (*node)->results()) name(result, [&] { return fmt::format("{}.{}", stem, (*node)->op()); });
     const OpDef* def = context_.registry.Find((*node)->op());
     for (size_t i = 0; i < (*node)->operands().size(); ++i) {
