@@ -76,8 +76,7 @@ Refusal LiftPool(NativeOp& native, CoreOp& core) {
   if (core.def->type != fmt::format("{}{}_pool", adaptive ? "adaptive_" : "", kind)) return kOtherDefinition;
   LiftLayout(native, core);
   if (adaptive) {
-    if (global && native.Get<bool>("adaptive") && !AllAre(native.Get<Ints>("ksize"), 1))
-      return "it is both global and adaptive";
+    if (global && native.Get<bool>("adaptive")) return "it is both global and adaptive";
     if (!global && kind == "max") return kNoAdaptiveMax;
     if (!global && !AllAre(native.Get<Ints>("ksize"), 1)) core.attributes.Set("size", native.Get<Ints>("ksize"));
     return kDone;
