@@ -1,0 +1,40 @@
+# A thin front for the CMake presets. BUILD.md is the manual.
+PRESET ?= release
+JOBS ?= $(shell nproc)
+
+BUILD := $(if $(filter sanitize,$(PRESET)),build/sanitize,build)
+export GRAPHFUSE := $(CURDIR)/$(BUILD)/graphfuse
+SUITES := paddle2 stock
+
+.PHONY: graphfuse demo test test-cpp $(SUITES:%=test-%) configure clean
+.NOTPARALLEL:
+
+graphfuse: configure
+	cmake --build --preset $(PRESET) --parallel $(JOBS) --target graphfuse
+
+configure:
+	.ci/install-packages
+	cmake --preset $(PRESET)
+
+demo: graphfuse
+	$(GRAPHFUSE) optimize examples/encoder/model.pdmodel -o build/demo/ --target graphfuse
+	$(GRAPHFUSE) verify examples/encoder/model.pdmodel build/demo/model.pdmodel
+	$(GRAPHFUSE) bench examples/encoder/model.pdmodel --input-shape ids=4,64 --no-optimize
+	$(GRAPHFUSE) bench build/demo/model.pdmodel --input-shape ids=4,64 --no-optimize
+
+test: test-cpp $(SUITES:%=test-%)
+
+test-cpp: configure
+	cmake --build --preset $(PRESET) --parallel $(JOBS)
+	ctest --preset $(PRESET)
+
+$(SUITES:%=test-%): test-%: graphfuse build/venv/%/installed
+	build/venv/$*/bin/python -m pytest tests/$*
+
+build/venv/%/installed: tests/%/requirements.txt
+	python3 -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@
+
+clean:
+	rm -rf build
