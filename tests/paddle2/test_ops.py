@@ -206,6 +206,7 @@ case("slice", {"Input": NUMBERS}, axes=[0], starts=[2], ends=[3], decrease_axis=
 case("slice", {"Input": X}, axes=[1], starts=[-1], ends=[0], decrease_axis=[1], infer_flags=[-1])
 case("slice", {"Input": X, "StartsTensor": i32(1)}, axes=[2], starts=[0], ends=[3], infer_flags=[-1])
 case("slice", {"Input": X, "EndsTensorList": [i32(-1)]}, axes=[2], starts=[1], ends=[-1], infer_flags=[-1])
+case("slice", {"Input": X}, opaque=True, axes=[-1], starts=[0], ends=[2])
 case("strided_slice", {"Input": X}, axes=[1, 2], starts=[0, 1], ends=[100, 4], strides=[2, 2], infer_flags=[1, 1])
 case("strided_slice", {"Input": X}, opaque=True, axes=[2], starts=[3], ends=[-1], strides=[-1], infer_flags=[1])
 case("lookup_table_v2", {"W": normal(5, 3), "Ids": i64(4, 0, 2).reshape(3, 1)}, padding_idx=2)
