@@ -75,7 +75,10 @@ def compare(graphfuse: Path, model: Path, feed: Path, threads: int, seconds: flo
         our_times.append(json.loads(report)["median_ms"])
         # In a process that ends, so that Paddle's threads do not spin during our turn.
         with ProcessPoolExecutor(1) as process:
-            milliseconds, wanted = process.submit(time_paddle, model, feed, threads, seconds).result()
+            turn = process.submit(time_paddle, model, feed, threads, seconds)
+        if error := turn.exception():
+            raise Failure(f"in Paddle: {error}".splitlines()[0])
+        milliseconds, wanted = turn.result()
         their_times.append(milliseconds)
         errors.append(error_of(outputs, wanted))
     ours, theirs = statistics.median(our_times), statistics.median(their_times)
