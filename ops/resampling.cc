@@ -24,7 +24,9 @@ Tensor Resample(const Tensor& x, int axis, const Taps& taps, bool maximum) {
   double* to = y.mutable_data<double>();
   for (int64_t outer = 0; outer < lanes.outer; ++outer) {
     for (const std::vector<Tap>& position : taps) {
-      std::fill_n(to, lanes.inner, maximum ? -std::numeric_limits<double>::infinity() : 0);
+      // As in the runtimes, the maximum of a window that holds only padding is finite.
+      const double least = position.empty() ? std::numeric_limits<float>::lowest() : -HUGE_VAL;
+      std::fill_n(to, lanes.inner, maximum ? least : 0);
       for (const Tap& tap : position) {
         const double* from = x.data<double>() + (outer * lanes.length + tap.index) * lanes.inner;
         for (int64_t i = 0; i < lanes.inner; ++i)
@@ -144,6 +146,8 @@ absl::StatusOr<Tensor> Interpolate(const OpCall& call, const ResultSpec& result)
   const bool nearest = call.Text("mode") == "nearest";
   if (!IsFloat(result.dtype) && (!nearest || SizeOf(result.dtype) > 4))
     return Unsupported("interpolation of such integers");
+  // The runtimes copy if no size changes, whatever the scales.
+  if (result.shape == call.data(0).shape()) return call.data(0);
   Tensor x = call.data(0).To(DType::kF64);
   const Ints axes = ResizedAxes(call);
   for (size_t i = 0; i < axes.size(); ++i) {

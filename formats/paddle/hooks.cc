@@ -73,7 +73,10 @@ Refusal LowerReshape(CoreOp&, NativeOp& native) {
 }
 
 Refusal LowerSplit(CoreOp& core, NativeOp& native) {
-  const bool equal_parts = native.Get<Ints>("sections").empty() && !FindNamed(native.inputs, "SectionsTensorList");
+  // Paddle looks at the list only if the attribute is not empty.
+  if (const auto* list = FindNamed(native.inputs, "SectionsTensorList"))
+    native.attributes.Set("sections", Ints(list->argument.values.size(), -1));
+  const bool equal_parts = native.Get<Ints>("sections").empty();
   native.attributes.Set("num", equal_parts ? int64_t{std::ssize(core.node->results())} : 0);
   return kDone;
 }
@@ -82,8 +85,9 @@ Refusal LowerSlice(CoreOp& core, NativeOp& native) {
   const Tensor* steps = core.input("steps").data();
   if (steps && steps->ToVector<int64_t>() == Ints(steps->size(), 1)) core.TakeInput("steps");
   const size_t count = native.attributes.Get<Ints>("axes").size();
-  const bool from_tensors = native.inputs.size() > 1;
-  native.attributes.Set("infer_flags", Ints(count, from_tensors ? -1 : 1));
+  // Paddle reads [-1:0] as the last element only if the bounds are marked as dynamic.
+  const bool dynamic = native.inputs.size() > 1 || Contains(native.Get<Ints>("ends"), 0);
+  native.attributes.Set("infer_flags", Ints(count, dynamic ? -1 : 1));
   for (const char* bounds : {"starts", "ends"}) {
     if (!native.attributes.Find(bounds)) native.attributes.Set(bounds, Ints(count, -1));
   }

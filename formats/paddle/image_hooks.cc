@@ -7,6 +7,7 @@ namespace {
 constexpr auto kDone = std::nullopt;
 // The reason of a hook when another definition of the same op is the one that applies.
 constexpr const char* kOtherDefinition = "";
+constexpr const char* kNoAdaptiveMax = "Paddle's kernel ignores `adaptive` when it takes the maximum";
 
 bool AllAre(const Ints& numbers, int64_t value) { return numbers == Ints(numbers.size(), value); }
 
@@ -75,8 +76,8 @@ Refusal LiftPool(NativeOp& native, CoreOp& core) {
   if (core.def->type != fmt::format("{}{}_pool", adaptive ? "adaptive_" : "", kind)) return kOtherDefinition;
   LiftLayout(native, core);
   if (adaptive) {
-    if (global && native.Get<bool>("adaptive") && !AllAre(native.Get<Ints>("ksize"), 1))
-      return "it is both global and adaptive";
+    if (global && native.Get<bool>("adaptive")) return "it is both global and adaptive";
+    if (!global && kind == "max") return kNoAdaptiveMax;
     if (!global && !AllAre(native.Get<Ints>("ksize"), 1)) core.attributes.Set("size", native.Get<Ints>("ksize"));
     return kDone;
   }
@@ -101,6 +102,7 @@ Refusal LowerPool(CoreOp& core, NativeOp& native) {
   LowerLayout(core, native, 2);
   if (core.def->type.starts_with("adaptive")) {
     const Ints size = core.Take<Ints>("size");
+    if (!size.empty() && core.def->type == "adaptive_max_pool") return kNoAdaptiveMax;
     native.attributes.Set(size.empty() ? "global_pooling" : "adaptive", true);
     native.attributes.Set("ksize", size.empty() ? Ints{1, 1} : size);
     return kDone;
@@ -129,7 +131,7 @@ Refusal LiftInterpolate(NativeOp& native, CoreOp& core) {
   core.attributes = {{"axes", native.Get<std::string>("data_layout") == "NCHW" ? Ints{2, 3} : Ints{1, 2}},
                      {"mode", nearest ? "nearest" : "linear"},
                      {"coordinates", corners      ? "align_corners"
-                                     : half_pixel ? "half_pixel"
+                                     : half_pixel ? "pytorch_half_pixel"
                                                   : "asymmetric"}};
   if (nearest) core.attributes.Set("rounding", corners ? "round_prefer_ceil" : "floor");
   return kDone;
@@ -138,9 +140,9 @@ Refusal LiftInterpolate(NativeOp& native, CoreOp& core) {
 Refusal LowerInterpolate(CoreOp& core, NativeOp& native) {
   const bool nearest = core.Take<std::string>("mode") == "nearest";
   const auto coordinates = core.Take<std::string>("coordinates"), rounding = core.Take<std::string>("rounding");
-  const bool corners = coordinates == "align_corners", half_pixel = coordinates == "half_pixel";
+  const bool corners = coordinates == "align_corners", half_pixel = coordinates == "pytorch_half_pixel";
   const Ints axes = core.Take<Ints>("axes");
-  if (nearest != native.def->type.starts_with("nearest") || coordinates == "pytorch_half_pixel" ||
+  if (nearest != native.def->type.starts_with("nearest") || coordinates == "half_pixel" ||
       (nearest && (half_pixel || rounding != (corners ? "round_prefer_ceil" : "floor"))) ||
       (axes != Ints{2, 3} && axes != Ints{1, 2})) {
     return "it has no such mode";
