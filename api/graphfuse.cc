@@ -3,6 +3,7 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 
+#include "graphfuse/api/cut.h"
 #include "graphfuse/ops/infer_types.h"
 #include "graphfuse/passes/passes.h"
 
@@ -104,9 +105,11 @@ absl::StatusOr<InputShape> InputShape::Parse(std::string_view text) {
 
 absl::StatusOr<Model> Load(const std::filesystem::path& path, const LoadOptions& options) {
   GF_ASSIGN_OR_RETURN(Model model, ReadModel(path, options.read));
+  const bool cuts = !options.cut_inputs.empty() || !options.cut_outputs.empty();
+  if (cuts) GF_RETURN_IF_ERROR(At(model.path.native(), Cut(model, options.cut_inputs, options.cut_outputs)));
   for (const InputShape& shape : options.input_shapes)
     GF_RETURN_IF_ERROR(At(model.path.native(), SetInputShape(*model.graph, shape)));
-  if (!options.input_shapes.empty()) GF_RETURN_IF_ERROR(InferTypes(*model.graph, *model.registry));
+  if (cuts || !options.input_shapes.empty()) GF_RETURN_IF_ERROR(InferTypes(*model.graph, *model.registry));
   return model;
 }
 

@@ -26,6 +26,7 @@ struct InputShape {
 
 struct LoadOptions {
   ReadOptions read;
+  Strings cut_inputs, cut_outputs;  // See Cut.
   std::vector<InputShape> input_shapes;
 };
 

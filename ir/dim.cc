@@ -170,8 +170,8 @@ Dim operator+(const Dim& a, const Dim& b) {
 }
 
 Dim operator*(const Dim& a, const Dim& b) {
-  if (a.Is(1)) return b;
-  if (b.Is(1)) return a;
+  if (a.Is(1) || b.Is(0)) return b;
+  if (b.Is(1) || a.Is(0)) return a;
   if (a.is_unknown() || b.is_unknown()) return Dim::Unknown();
   if (int64_t product = 0; a.is_static() && b.is_static()) {
     return __builtin_mul_overflow(a.value_, b.value_, &product) ? Dim::Unknown() : product;

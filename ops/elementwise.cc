@@ -55,14 +55,21 @@ absl::StatusOr<DType> CommonDType(const Type& a, const Type& b) {
 template <typename Rule>
 Type WithContents(const OpCall& call, Type type, Rule rule) {
   const auto tracked = [](const OpCall::Operand& operand) { return operand.type->contents.has_value(); };
-  if (IsFloat(type.dtype) || !std::ranges::all_of(call.operands, tracked)) return type;
+  const auto is_exact = [](const OpCall::Operand& operand) {
+    return (IsInteger(operand.type->dtype) || operand.type->dtype == DType::kBool) && operand.type->StaticShape();
+  };
+  if (IsFloat(type.dtype) || std::ranges::none_of(call.operands, tracked) ||
+      !std::ranges::all_of(call.operands, is_exact))
+    return type;
   const std::optional<Ints> shape = type.StaticShape();
   if (!shape || Product(*shape) > kMaxTracked) return type;
   std::vector<Ints> offsets;
   for (int i = 0; i < call.size(); ++i) offsets.push_back(OffsetsOf(*shape, OperandStrides(call, i, type.rank())));
   type.contents.emplace();
   for (size_t e = 0; e < offsets[0].size(); ++e) {
-    const auto element = [&](int i) -> const Dim& { return (*call.type(i).contents)[offsets[i][e]]; };
+    const auto element = [&](int i) {
+      return call.type(i).contents ? (*call.type(i).contents)[offsets[i][e]] : Dim::Unknown();
+    };
     type.contents->push_back(Fit(rule(element), type.dtype));
   }
   return type;

@@ -44,6 +44,16 @@ void AddModel(CLI::App& command, Arguments& a) {
   AddList(
       command, "--op-defs", [&](const Strings& paths) { a.load.read.op_defs.assign(paths.begin(), paths.end()); },
       "PATH", "More op definitions: a .pbtxt file, or a folder of them");
+  AddList(
+      command, "--cut-inputs", [&](const Strings& names) { a.load.cut_inputs = names; }, "A,B",
+      "ONNX: makes these values the inputs")
+      ->delimiter(',');
+  AddList(
+      command, "--cut-outputs", [&](const Strings& names) { a.load.cut_outputs = names; }, "A,B",
+      "ONNX: makes these values the outputs")
+      ->delimiter(',');
+  command.add_flag("--constant-initializers", a.load.read.constant_initializers,
+                   "ONNX: treats initializers that are also inputs as constants");
 }
 
 void AddPasses(CLI::App& command, Arguments& a) {
@@ -133,6 +143,11 @@ int RunCommandLine(int argc, const char* const* argv) {
   AddList(
       optimize, "--require", [&](const Strings& texts) { a.requirements = texts; }, "PASS=N",
       "Fails unless the pass makes N rewrites or more");
+  optimize.add_flag_function(
+      "--external-data,!--no-external-data", [&](int64_t count) { a.write.external_data = count > 0; },
+      "ONNX: keeps the weights in a file of their own. By default as in the input");
+  optimize.add_flag("--inline-functions", a.load.read.inline_functions,
+                    "ONNX: replaces calls of local functions by their bodies");
   optimize.add_flag("--verify", a.verify_first, "Writes the output only if it agrees with the input in our executor");
   AddVerification(optimize, a);
   optimize

@@ -29,8 +29,8 @@ absl::Status InspectCommand(const Arguments& arguments);
 absl::Status PassesCommand(const Arguments& arguments);
 absl::Status TargetsCommand(const Arguments& arguments);
 
-// Compares two models as they are, in our executor, on the feeds and with the tolerances of `arguments`.
-absl::StatusOr<Verification> VerifyModels(Model original, Model other, const Arguments& arguments);
+// Compares the model of `arguments` with another, both as they are, on the feeds and with the tolerances given there.
+absl::StatusOr<Verification> VerifyAgainst(const std::filesystem::path& other_model, const Arguments& arguments);
 absl::Status FirstFault(const Verification& verification);
 
 }  // namespace graphfuse

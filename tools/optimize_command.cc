@@ -6,6 +6,7 @@
 #include "graphfuse/api/census.h"
 #include "graphfuse/tools/commands.h"
 #include "graphfuse/tools/json.h"
+#include "graphfuse/tools/progress.h"
 
 namespace graphfuse {
 namespace {
@@ -55,23 +56,26 @@ void PrintTable(Census before, Census after, size_t bytes) {
 
 absl::Status OptimizeCommand(const Arguments& arguments) {
   const auto start = std::chrono::steady_clock::now();
+  std::optional<Progress> progress("reading");
   GF_ASSIGN_OR_RETURN(Model model, Load(arguments.model, arguments.load));
   const Census before = Census::Of(model);
-  GF_ASSIGN_OR_RETURN(const Report report, Optimize(model, arguments.optimize));
+  OptimizeOptions observed = arguments.optimize;
+  observed.observer = [&](const Pass& pass, const Graph&) { progress->Set(pass.name); };
+  progress->Set("optimizing");
+  GF_ASSIGN_OR_RETURN(const Report report, Optimize(model, observed));
+  progress->Set(arguments.verify_first ? "writing and verifying" : "writing");
   for (const std::string& text : arguments.requirements) GF_RETURN_IF_ERROR(CheckRequirement(text, report));
   const Census after = Census::Of(model);
   WriteOptions options = arguments.write;
   if (arguments.verify_first) {
     // The files themselves are verified, before they are moved into place.
     options.check = [&](const fs::path& staged) -> absl::Status {
-      GF_ASSIGN_OR_RETURN(Model original, Load(arguments.model, arguments.load));
-      GF_ASSIGN_OR_RETURN(Model optimized, Load(staged, {arguments.load.read}));
-      GF_ASSIGN_OR_RETURN(const Verification verification,
-                          VerifyModels(std::move(original), std::move(optimized), arguments));
+      GF_ASSIGN_OR_RETURN(const Verification verification, VerifyAgainst(staged, arguments));
       return FirstFault(verification);
     };
   }
   GF_ASSIGN_OR_RETURN(Written written, Save(model, arguments.output, options));
+  progress.reset();
   if (!model.missing_weights.empty()) {
     written.notes.push_back(
         fmt::format("there is no {}, so the weights were left as they are; the output still fits them",

@@ -13,9 +13,14 @@ double MillisecondsSince(Clock::time_point start) {
   return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
 }
 
+absl::StatusOr<Model> LoadToRun(const std::filesystem::path& path, LoadOptions options) {
+  options.read.inline_functions = true;
+  return Load(path, options);
+}
+
 absl::StatusOr<Session> OpenSession(const Arguments& arguments) {
   if (arguments.inputs.size() > 1) return absl::FailedPreconditionError("--inputs takes one file here");
-  GF_ASSIGN_OR_RETURN(Model model, Load(arguments.model, arguments.load));
+  GF_ASSIGN_OR_RETURN(Model model, LoadToRun(arguments.model, arguments.load));
   return Session::Create(
       std::move(model), {arguments.executor, arguments.no_optimize ? std::nullopt : std::optional(arguments.optimize)});
 }
@@ -93,7 +98,9 @@ absl::Status BenchCommand(const Arguments& arguments) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Verification> VerifyModels(Model original, Model other, const Arguments& arguments) {
+absl::StatusOr<Verification> VerifyAgainst(const std::filesystem::path& other_model, const Arguments& arguments) {
+  GF_ASSIGN_OR_RETURN(Model original, LoadToRun(arguments.model, arguments.load));
+  GF_ASSIGN_OR_RETURN(Model other, LoadToRun(other_model, {arguments.load.read}));
   const SessionOptions as_it_is{arguments.executor, std::nullopt};
   GF_ASSIGN_OR_RETURN(const Session first, Session::Create(std::move(original), as_it_is));
   GF_ASSIGN_OR_RETURN(const Session second, Session::Create(std::move(other), as_it_is));
@@ -114,9 +121,7 @@ absl::Status FirstFault(const Verification& verification) {
 }
 
 absl::Status VerifyCommand(const Arguments& arguments) {
-  GF_ASSIGN_OR_RETURN(Model original, Load(arguments.model, arguments.load));
-  GF_ASSIGN_OR_RETURN(Model other, Load(arguments.other_model, {arguments.load.read}));
-  GF_ASSIGN_OR_RETURN(const Verification verification, VerifyModels(std::move(original), std::move(other), arguments));
+  GF_ASSIGN_OR_RETURN(const Verification verification, VerifyAgainst(arguments.other_model, arguments));
   Json rows = Json::array();
   for (const Comparison& each : verification.comparisons) {
     rows.push_back({{"feed", each.feed}, {"output", each.output}, {"error", each.error}, {"fault", each.fault}});

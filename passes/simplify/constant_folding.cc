@@ -36,22 +36,48 @@ std::optional<Tensors> ResultsOf(const Node& node, const PassContext& context) {
   return results.ok() ? std::optional(*std::move(results)) : std::nullopt;
 }
 
+// Folds all of `nodes`, or none. Gives no reason if one of them cannot be evaluated.
+Refusal Fold(PassContext& context, std::span<Node* const> nodes) {
+  std::vector<std::pair<Value*, Tensor>> folded;
+  for (const Node* node : nodes) {
+    if (node->is_opaque() || node->results().empty() || !node->regions().empty()) return "";
+    const std::optional<Tensors> results = ResultsOf(*node, context);
+    if (!results || std::ranges::any_of(node->results(), IsStored)) return "";
+    if (node->provenance().protection != Protection::kNone && !IsExact(*node)) return "";
+    for (Value* result : node->results()) {
+      if (!result->uses().empty()) folded.emplace_back(result, (*results)[result->result_index()]);
+    }
+  }
+  Edit edit(context, *nodes[0], EditKind::kFolds);
+  std::vector<Replacement> replacements;
+  for (auto& [result, data] : folded) replacements.push_back({result, edit.builder().Constant(std::move(data))});
+  return edit.Commit(replacements, nodes);
+}
+
+// A weight is freed only with its last reader, so its slices pay off together although each alone is growth.
+Refusal FoldAllReaders(PassContext& context, const Value& weight) {
+  constexpr size_t kMostReaders = 64;
+  std::vector<Node*> readers;
+  for (const Use& use : weight.uses().first(std::min(weight.uses().size(), kMostReaders))) {
+    if (!Contains(readers, use.node)) readers.push_back(use.node);
+  }
+  return readers.size() > 1 ? Fold(context, readers) : "";
+}
+
 }  // namespace
 
 absl::Status FoldConstants(PassContext& context) {
-  context.graph.body().Walk([&](Node& node) {
-    if (node.is_opaque() || node.results().empty() || !node.regions().empty()) return;
-    std::optional<Tensors> results = ResultsOf(node, context);
-
-    if (!results || std::ranges::any_of(node.results(), IsStored)) return;
-    if (node.provenance().protection != Protection::kNone && !IsExact(node)) return;
-    Edit edit(context, node, EditKind::kFolds);
-    Values constants;
-    for (Tensor& result : *results) constants.push_back(edit.builder().Constant(std::move(result)));
-    if (const Refusal why = edit.Replace(node, constants); why && context.near_misses) {
-      context.near_misses->push_back({std::string(context.pass), std::string(node.name()), 1, 1, *why});
-    }
-  });
+  std::vector<Node*> nodes;
+  context.graph.body().Walk([&](Node& node) { nodes.push_back(&node); });
+  absl::flat_hash_set<const Value*> tried;
+  for (Node* node : nodes) {
+    const Refusal why = node->is_erased() ? std::nullopt : Fold(context, {&node, 1});
+    if (!why || why->empty()) continue;
+    const Value* first = node->operand(0);
+    if (first && first->data() && tried.insert(first).second && !FoldAllReaders(context, *first)) continue;
+    if (context.near_misses)
+      context.near_misses->push_back({std::string(context.pass), std::string(node->name()), 1, 1, *why});
+  }
   return absl::OkStatus();
 }
 

@@ -24,6 +24,9 @@ absl::Status SimplifyReshapes(PassContext& context);
 // Merges transposes, also across elementwise ops and across reshapes that merge and split the same dims.
 absl::Status SimplifyTransposes(PassContext& context);
 
+// Slices that together cover an axis become one split.
+absl::Status MergeSiblingSlices(PassContext& context);
+
 // The write of a variable stays an op whatever computes its value, so folding or merging that gains nothing.
 inline bool IsStored(const Value* value) {
   return std::ranges::any_of(value->uses(), [](const Use& use) { return use.node->op() == kStoreOp; });
