@@ -108,7 +108,7 @@ Tensor Map(const Tensor& x, const ResultSpec& result, T (*function)(T)) {
 template <auto kOnFloats, auto kOnIntegers = nullptr>
 absl::StatusOr<Tensor> Unary(const OpCall& call, const ResultSpec& result) {
   if constexpr (!std::is_null_pointer_v<decltype(kOnIntegers)>) {
-    if (call.data(0).dtype() == DType::kU64) return Unsupported("arithmetic in u64");
+    GF_RETURN_IF_ERROR(CheckFitsSigned(call));
     if (!IsFloat(call.data(0).dtype())) return Map<int64_t>(call.data(0), result, kOnIntegers);
   }
   return Map<double>(call.data(0), result, kOnFloats);
@@ -162,7 +162,7 @@ Tensor Zip(const OpCall& call, const ResultSpec& result, Function function) {
 template <auto kFunction, bool kDivides = false>
 absl::StatusOr<Tensor> Binary(const OpCall& call, const ResultSpec& result) {
   const DType dtype = call.data(0).dtype();
-  if (dtype == DType::kU64) return Unsupported("arithmetic in u64");
+  GF_RETURN_IF_ERROR(CheckFitsSigned(call));
   if (dtype == DType::kF64) return Zip<double>(call, result, kFunction);
   if (IsFloat(dtype)) return Zip<float>(call, result, kFunction);
   if (kDivides && Contains(call.data(1).ToVector<int64_t>(), 0)) return Invalid("integer division by zero");

@@ -25,6 +25,16 @@ std::optional<Ints> OpCall::StaticElements(int i) const {
   return elements ? AsInts(*elements) : std::nullopt;
 }
 
+absl::Status CheckFitsSigned(const OpCall& call) {
+  for (const OpCall::Operand& operand : call.operands) {
+    if (!operand.data || operand.data->dtype() != DType::kU64) continue;
+    const auto wraps = [](int64_t element) { return element < 0; };
+    if (std::ranges::any_of(operand.data->ToVector<int64_t>(), wraps))
+      return Unsupported("arithmetic on a u64 of 2^63 or more");
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<int> ResolveAxis(int64_t axis, int rank) {
   if (axis < -rank || axis >= rank) return Invalid("axis {} is outside rank {}", axis, rank);
   return static_cast<int>(axis < 0 ? axis + rank : axis);

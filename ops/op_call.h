@@ -47,6 +47,9 @@ struct OpCall {
   int result_count = 1;
 };
 
+// Integer arithmetic is done in i64. Unimplemented if an operand holds a u64 that is too large for that.
+absl::Status CheckFitsSigned(const OpCall& call);
+
 // `axis` counted from the front. Fails if it is outside the rank.
 absl::StatusOr<int> ResolveAxis(int64_t axis, int rank);
 // Marks the given axes. Fails if one is outside the rank.

@@ -129,7 +129,7 @@ absl::StatusOr<Tensor> CumsumAs(const OpCall& call, const ResultSpec& result) {
 
 template <auto kOnFloats, auto kOnIntegers>
 absl::StatusOr<Tensor> ByKind(const OpCall& call, const ResultSpec& result) {
-  if (call.data(0).dtype() == DType::kU64) return Unsupported("arithmetic in u64");
+  GF_RETURN_IF_ERROR(CheckFitsSigned(call));
   return IsFloat(call.data(0).dtype()) ? kOnFloats(call, result) : kOnIntegers(call, result);
 }
 

@@ -10,6 +10,7 @@ absl::Status RemoveDeadCode(PassContext& context);
 // Also folds integers that follow from static shapes. It stays within the context's growth limit.
 absl::Status FoldConstants(PassContext& context);
 
+// Where the condition is constant, or where the other side could only end in an error.
 absl::Status InlineConstantBranches(PassContext& context);
 
 // Merges equal nodes, equal small constants, and integers that are the same function of the input shapes.

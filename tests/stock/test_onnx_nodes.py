@@ -82,4 +82,4 @@ def test_node(name, tmp_path):
 def test_the_documented_counts():
     if TALLY["written"] != len(CASES):
         pytest.skip("not all the node tests have run")
-    assert TALLY == {"written": 932, "evaluated": 509}
+    assert TALLY == {"written": 932, "evaluated": 512}
