@@ -21,19 +21,19 @@ constexpr std::string_view kGraph = R"(graph(seq: f32[B, S, 8], past: f32[B, P, 
   return y
 }})";
 
-Model ModelOf(std::string_view lines) {
-  return Must(
-      ParseModel(fmt::format(kGraph, Contains(lines, '=') ? std::string(lines) : fmt::format("y = {}", lines))));
+absl::StatusOr<Model> ModelOf(std::string_view lines) {
+  return ParseModel(fmt::format(kGraph, Contains(lines, '=') ? std::string(lines) : fmt::format("y = {}", lines)));
 }
 
 absl::StatusOr<NamedTensors> Evaluate(std::string_view lines) {
-  return Open(ModelOf(lines), false)
+  GF_ASSIGN_OR_RETURN(Model model, ModelOf(lines));
+  return Open(std::move(model), false)
       .Run({{"seq", Literal("f32[1, 1, 8] = 0")},
             {"past", Literal("f32[1, 1, 8] = 0")},
             {"photo", Literal("f32[1, 3, 9, 9] = 0")}});
 }
 
-std::string TypeOf(std::string_view lines) { return ModelOf(lines).graph->outputs()[0]->type().ToString(); }
+std::string TypeOf(std::string_view lines) { return Must(ModelOf(lines)).graph->outputs()[0]->type().ToString(); }
 
 void ExpectValues(Table table) {
   for (const auto& [lines, literal] : table) {
@@ -147,7 +147,8 @@ TEST(Ops, PadHasThreeModes) {
       {"pad([1], [0, 1], 9007199254740993)", "i64[2] = [1, 9007199254740993]"},
   });
   ExpectErrors({
-      {"pad(v, [1, 1], pair)", "constant padding takes one value"},
+      {"pad(v, [1, 1], pair)", "in mode constant"},
+      {"pad(v, [1, 1], 9.0) {mode: 'reflect'}", "value must be absent"},
       {"pad(v, [3, 0]) {mode: 'reflect'}", "reflect padding of 3 needs a larger dim"},
       {"pad(empty, [1, 0]) {mode: 'replicate'}", "replicate padding has no edge"},
       {"pad(v, [-2, -2])", "crops more"},
