@@ -104,9 +104,9 @@ TEST(Executor, AnUnwrittenVariableIsAnError) {
 
 TEST(Executor, PlansFollowShapesAndEarlierOutputsStayIntact) {
   const Session session = OpenText("graph(x: f32[N]) {\nt = neg(x)\ny = elementwise_mul(t, t)\nreturn y\n}");
-  std::vector<Tensor> outputs;
+  std::vector<Tensor> outputs(200);
   // More sizes than the cache holds, and each of them twice.
-  for (int i = 0; i < 200; ++i) outputs.push_back(RunOn(session, fmt::format("f32[{}] = {}", i / 2 % 50, i)));
+  for (int i = 0; i < 200; ++i) outputs[i] = RunOn(session, fmt::format("f32[{}] = {}", i / 2 % 50, i));
   for (int i = 0; i < 200; ++i) ExpectTensor(outputs[i], fmt::format("f32[{}] = {}", i / 2 % 50, i * i));
 }
 
