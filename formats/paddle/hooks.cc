@@ -11,13 +11,6 @@ namespace {
 
 constexpr auto kDone = std::nullopt;
 
-Refusal SetDTypeName(int64_t code, std::string_view attribute, CoreOp& core) {
-  const DType dtype = DTypeOfCode(code).dtype;
-  if (dtype == DType::kUnknown) return fmt::format("dtype {} is not one that we compute with", code);
-  core.attributes.Set(attribute, std::string(NameOf(dtype)));
-  return kDone;
-}
-
 Refusal LiftCast(NativeOp& native, CoreOp& core) { return SetDTypeName(native.Get<int64_t>("out_dtype"), "to", core); }
 
 Refusal LowerCast(CoreOp& core, NativeOp& native) {
@@ -52,9 +45,14 @@ Refusal LiftRelu6(NativeOp&, CoreOp& core) {
   return SetNumber(core, "high", 6);
 }
 
+Refusal LiftPower(NativeOp& native, CoreOp& core) {
+  return SetNumber(core, "y", native.def->type == "square" ? 2 : -0.5);
+}
+
 Refusal LiftDropout(NativeOp& native, CoreOp& core) {
-  if (native.Get<std::string>("dropout_implementation") == "downgrade_in_infer") {
-    core.attributes.Set("kept", double{1.0f - static_cast<float>(native.Get<double>("dropout_prob"))});
+  if (native.Get<std::string>(NameIn(native, "dropout_implementation", "mode")) == "downgrade_in_infer") {
+    core.attributes.Set("kept",
+                        double{1.0f - static_cast<float>(native.Get<double>(NameIn(native, "dropout_prob", "p")))});
   }
   return kDone;
 }
@@ -82,8 +80,7 @@ Refusal LowerSplit(CoreOp& core, NativeOp& native) {
 }
 
 Refusal LowerSlice(CoreOp& core, NativeOp& native) {
-  const Tensor* steps = core.input("steps").data();
-  if (steps && steps->ToVector<int64_t>() == Ints(steps->size(), 1)) core.TakeInput("steps");
+  DropUnitSteps(core);
   const size_t count = native.attributes.Get<Ints>("axes").size();
   // Paddle reads [-1:0] as the last element only if the bounds are marked as dynamic.
   const bool dynamic = native.inputs.size() > 1 || Contains(native.Get<Ints>("ends"), 0);
@@ -123,11 +120,13 @@ Refusal LiftPad3d(NativeOp& native, CoreOp& core) {
   Ints pairs = {0, 0, p[4], p[5], p[2], p[3], p[0], p[1]};
   pairs.insert(native.Get<std::string>("data_format") == "NCDHW" ? pairs.begin() : pairs.end(), 2, 0);
   core.input("pads") = Argument::Of(Tensor::Vector(Deinterleave(pairs)));
-  return native.Get<std::string>("mode") == "constant" ? SetNumber(core, "value", native.Get<double>("value")) : kDone;
+  return native.Get<std::string>("mode") == "constant"
+             ? SetNumber(core, "value", native.Get<double>(NameIn(native, "value", "pad_value")))
+             : kDone;
 }
 
 Refusal LowerPad3d(CoreOp& core, NativeOp& native) {
-  const Ints p = TakePads(core, native, "value").value_or(Ints());
+  const Ints p = TakePads(core, native, NameIn(native, "value", "pad_value")).value_or(Ints());
   if (p.size() != 10 || p[0] != 0 || p[1] != 0) return "it pads three spatial axes";
   const bool channels_first = p[2] == 0 && p[3] == 0;
   if (!channels_first && (p[8] != 0 || p[9] != 0)) return "it pads three spatial axes";
@@ -139,7 +138,7 @@ Refusal LowerPad3d(CoreOp& core, NativeOp& native) {
 
 Refusal LiftFillConstant(NativeOp& native, CoreOp& core) {
   const DType dtype = DTypeOfCode(native.Get<int64_t>("dtype")).dtype;
-  const auto text = native.Get<std::string>("str_value");
+  const auto text = native.attributes.Get<std::string>("str_value");
   auto number = native.Get<double>("value");
   if (dtype == DType::kUnknown || (!text.empty() && !absl::SimpleAtod(text, &number)))
     return "its value is not understood";
@@ -204,12 +203,13 @@ Refusal LowerLayerNorm(CoreOp&, NativeOp& native) {
 }
 
 Refusal LiftBatchNorm(NativeOp& native, CoreOp& core) {
-  core.attributes.Set("channels_last", native.Get<std::string>("data_layout") == "NHWC");
+  core.attributes.Set("channels_last", native.Get<std::string>(NameIn(native, "data_layout", "data_format")) == "NHWC");
   return kDone;
 }
 
 Refusal LowerBatchNorm(CoreOp& core, NativeOp& native) {
-  native.attributes.Set("data_layout", core.Take<bool>("channels_last") ? "NHWC" : "NCHW");
+  native.attributes.Set(NameIn(native, "data_layout", "data_format"),
+                        core.Take<bool>("channels_last") ? "NHWC" : "NCHW");
   native.attributes.Set("is_test", true);
   return kDone;
 }
@@ -218,6 +218,7 @@ constexpr Hook kHooks[] = {
     {"cast", LiftCast, LowerCast},
     {"dtype", LiftDType, LowerDType},
     {"relu6", LiftRelu6},
+    {"power", LiftPower},
     {"dropout", LiftDropout},
     {"reshape", LiftReshape, LowerReshape},
     {"split", nullptr, LowerSplit},
@@ -239,6 +240,27 @@ constexpr Hook kHooks[] = {
 }  // namespace
 
 std::span<const Hook> Hooks() { return kHooks; }
+
+Type WithoutDims(Type declared) {
+  if (declared.shape) std::ranges::fill(*declared.shape, Dim::Unknown());
+  return declared;
+}
+
+std::string_view NameIn(const NativeOp& native, std::string_view old_name, std::string_view new_name) {
+  return FindNamed(native.def->compat.attrs, old_name) ? old_name : new_name;
+}
+
+Refusal SetDTypeName(int64_t code, std::string_view attribute, CoreOp& core) {
+  const DType dtype = DTypeOfCode(code).dtype;
+  if (dtype == DType::kUnknown) return fmt::format("dtype {} is not one that we compute with", code);
+  core.attributes.Set(attribute, std::string(NameOf(dtype)));
+  return kDone;
+}
+
+void DropUnitSteps(CoreOp& core) {
+  const Tensor* steps = core.input("steps").data();
+  if (steps && steps->ToVector<int64_t>() == Ints(steps->size(), 1)) core.TakeInput("steps");
+}
 
 Ints Deinterleave(const Ints& pairs) {
   Ints halves(pairs.size());

@@ -17,6 +17,16 @@ Refusal LowerPool(CoreOp& core, NativeOp& native);
 Refusal LiftInterpolate(NativeOp& native, CoreOp& core);
 Refusal LowerInterpolate(CoreOp& core, NativeOp& native);
 
+// What hooks may know of a result while a file is read, before types are inferred: its declared dtype and rank.
+Type WithoutDims(Type declared);
+
+// Whichever of two names the op's definition has for an attribute. PIR renamed some, and shares these hooks.
+std::string_view NameIn(const NativeOp& native, std::string_view old_name, std::string_view new_name);
+// Sets a core op's attribute to the dtype that has this number.
+Refusal SetDTypeName(int64_t code, std::string_view attribute, CoreOp& core);
+// Takes the steps out of a slice if all are 1.
+void DropUnitSteps(CoreOp& core);
+
 // Paddle lists each axis's two amounts side by side. Core ops list all the amounts before, and then all those after.
 Ints Deinterleave(const Ints& pairs);
 Ints Interleave(const Ints& halves);

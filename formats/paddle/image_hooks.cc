@@ -128,7 +128,8 @@ Refusal LiftInterpolate(NativeOp& native, CoreOp& core) {
         Argument::Of(Tensor::Vector(Ints{native.Get<int64_t>("out_h"), native.Get<int64_t>("out_w")}));
   }
   const bool half_pixel = !nearest && native.Get<int64_t>("align_mode") == 0;
-  core.attributes = {{"axes", native.Get<std::string>("data_layout") == "NCHW" ? Ints{2, 3} : Ints{1, 2}},
+  const auto layout = native.Get<std::string>(NameIn(native, "data_layout", "data_format"));
+  core.attributes = {{"axes", layout == "NCHW" ? Ints{2, 3} : Ints{1, 2}},
                      {"mode", nearest ? "nearest" : "linear"},
                      {"coordinates", corners      ? "align_corners"
                                      : half_pixel ? "pytorch_half_pixel"
@@ -150,7 +151,7 @@ Refusal LowerInterpolate(CoreOp& core, NativeOp& native) {
   native.attributes = {{"interp_method", nearest ? "nearest" : "bilinear"},
                        {"align_corners", corners},
                        {"align_mode", int64_t{!half_pixel}},
-                       {"data_layout", axes[0] == 2 ? "NCHW" : "NHWC"},
+                       {std::string(NameIn(native, "data_layout", "data_format")), axes[0] == 2 ? "NCHW" : "NHWC"},
                        {"out_h", int64_t{-1}},
                        {"out_w", int64_t{-1}},
                        {"scale", Floats()}};

@@ -11,7 +11,7 @@ constexpr int64_t kFirstVersionWithScalars = 2'005'000;
 
 class Reader {
  public:
-  Reader(ProgramEnvelope& envelope, Graph& graph) : envelope_(envelope), rewriter_(graph) {}
+  Reader(ProgramEnvelope& envelope, Graph& graph) : envelope_(envelope), rewriter_(graph, /*makes_symbols=*/false) {}
 
   absl::Status Read() {
     GF_RETURN_IF_ERROR(symbols_.Scan(envelope_));
@@ -210,7 +210,9 @@ class Reader {
         const int index = record.results[next++];
         if (index < 0) continue;
         Rewriter::SetName(*node.result(index), name);
-        rewriter_.SetType(*node.result(index), {DeclaredType(*symbol->declaration).dtype});
+        Type declared = WithoutDims(DeclaredType(*symbol->declaration));
+        if (declared.shape && declared.shape->empty()) declared.shape.reset();  // Often that was not recorded.
+        rewriter_.SetType(*node.result(index), std::move(declared));
         symbol->has_lod |= reads_lod && !(def && def->drops_lod);
         Define(*symbol, node.result(index), region);
       }

@@ -105,10 +105,12 @@ void AppendRecord(const Weight& weight, Pieces& pieces) {
   pieces.emplace_back(weight.data);
 }
 
-bool HasOwnEnding(const fs::path& model) { return model.has_extension(); }
+// Whether the model file is named by a prefix that its weights share, rather than by a name that is always the same.
+bool HasOwnEnding(const fs::path& model) { return model.has_extension() && model.filename() != "__model__.json"; }
 
 fs::path CombinedFileOf(const fs::path& model) {
-  if (HasOwnEnding(model)) return fs::path(model).replace_extension(".pdiparams");
+  fs::path prefixed = fs::path(model).replace_extension(".pdiparams");
+  if (HasOwnEnding(model) || (model.has_extension() && fs::exists(prefixed))) return prefixed;
   const fs::path plain = model.parent_path() / "params", usual = model.parent_path() / "__params__";
   return fs::exists(plain) && !fs::exists(usual) ? plain : usual;
 }
