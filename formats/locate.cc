@@ -8,9 +8,20 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// A model's folder holds JSON files that are no programs, too. A program's header is its first member, or its last.
+bool IsModel(const fs::path& file) {
+  if (FormatOf(file) != FileFormat::kPir) return FormatOf(file).has_value();
+  const auto storage = Storage::Map(file);
+  if (!storage.ok()) return false;
+  const std::string_view text = (*storage)->text();
+  const size_t size = std::min<size_t>(text.size(), 256);
+  const auto has_header = [](std::string_view part) { return part.find("\"base_code\"") != std::string_view::npos; };
+  return has_header(text.substr(0, size)) || has_header(text.substr(text.size() - size));
+}
+
 absl::StatusOr<fs::path> SoleModelIn(const fs::path& folder) {
   GF_ASSIGN_OR_RETURN(std::vector<fs::path> models, FilesUnder(folder));
-  std::erase_if(models, [](const fs::path& file) { return !FormatOf(file); });
+  std::erase_if(models, [](const fs::path& file) { return !IsModel(file); });
   if (models.size() == 1 && fs::equivalent(FolderOf(models[0]), folder)) return models[0];
   if (models.empty()) return Invalid("{}: no model in this folder", folder.string());
   const auto spell = [](const fs::path& file) { return file.string(); };
@@ -26,7 +37,7 @@ std::string_view KindOfForeignFile(const fs::path& path) {
     return "this looks like a TensorFlow file; convert the model first";
   }
   if (ending == ".pdparams") return "this is a Paddle training checkpoint; export the model with paddle.jit.save";
-  return "not a model file (.onnx, .pdmodel, __model__ or .gf), and not beside one that it belongs to";
+  return "not a model file (.onnx, .pdmodel, .json, __model__ or .gf), and not beside one that it belongs to";
 }
 
 }  // namespace
@@ -36,6 +47,7 @@ std::optional<FileFormat> FormatOf(const fs::path& model_file) {
   if (name.native().starts_with("._")) return std::nullopt;  // What macOS leaves beside each file in an archive.
   if (name.extension() == ".pdmodel" || name == "__model__") return FileFormat::kProgramDesc;
   if (name == "model" && fs::is_regular_file(model_file.parent_path() / "params")) return FileFormat::kProgramDesc;
+  if (name.extension() == ".json") return FileFormat::kPir;
   if (name.extension() == ".onnx" || name.extension() == ".ONNX") return FileFormat::kOnnx;
   if (name.extension() == ".gf") return FileFormat::kText;
   return std::nullopt;
@@ -48,17 +60,20 @@ absl::StatusOr<fs::path> LocateModel(const fs::path& path) {
   fs::path prefix = path.extension() == ".info" ? fs::path(path).replace_extension() : path;
   const bool is_weights = prefix.extension() == ".pdiparams";
   if (is_weights) prefix.replace_extension();
-  if (fs::path model = fs::path(prefix).concat(".pdmodel"); fs::exists(model) && is_weights == fs::exists(path))
-    return model;
+  for (const char* ending : {".pdmodel", ".json"}) {
+    if (fs::path model = fs::path(prefix).concat(ending); fs::exists(model) && is_weights == fs::exists(path))
+      return model;
+  }
   GF_RETURN_IF_ERROR(Storage::Map(path).status());
   if (is_weights)
-    return Invalid("{}: these are weights, and there is no {}.pdmodel for them", path.string(), prefix.string());
+    return Invalid("{0}: these are weights, and there is no {1}.pdmodel or {1}.json for them", path.string(),
+                   prefix.string());
   // External data is usually named NAME.onnx.data or NAME.onnx_data.
   const std::string file = path.filename();
   if (const size_t ending = file.rfind(".onnx"); ending != std::string::npos) {
     if (fs::path model = path.parent_path() / (file.substr(0, ending) + ".onnx"); fs::exists(model)) return model;
   }
-  for (const char* name : {"__model__", "model"}) {
+  for (const char* name : {"__model__", "model", "__model__.json"}) {
     if (fs::path model = path.parent_path() / name; fs::exists(model) && FormatOf(model)) return model;
   }
   return Invalid("{}: {}", path.string(), KindOfForeignFile(path));

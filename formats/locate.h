@@ -9,7 +9,7 @@
 
 namespace graphfuse {
 
-enum class FileFormat : uint8_t { kProgramDesc, kOnnx, kText };
+enum class FileFormat : uint8_t { kProgramDesc, kPir, kOnnx, kText };
 
 // By the name alone.
 std::optional<FileFormat> FormatOf(const std::filesystem::path& model_file);

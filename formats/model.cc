@@ -3,6 +3,7 @@
 #include "graphfuse/formats/locate.h"
 #include "graphfuse/formats/onnx/onnx.h"
 #include "graphfuse/formats/paddle/program.h"
+#include "graphfuse/formats/pir/program.h"
 #include "graphfuse/formats/quantization.h"
 #include "graphfuse/formats/text_format.h"
 #include "graphfuse/ir/verifier.h"
@@ -81,6 +82,10 @@ absl::StatusOr<Model> ReadModel(const fs::path& path, const ReadOptions& options
     case FileFormat::kProgramDesc:
       GF_RETURN_IF_ERROR(AddDefinitions(options, "paddle", model));
       GF_RETURN_IF_ERROR(paddle::ReadProgram(model));
+      break;
+    case FileFormat::kPir:
+      GF_RETURN_IF_ERROR(AddDefinitions(options, "pir", model));
+      GF_RETURN_IF_ERROR(pir::ReadProgram(model));
       break;
   }
   GF_RETURN_IF_ERROR(At(model.path.native(), Finish(model)));
