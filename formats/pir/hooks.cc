@@ -121,7 +121,9 @@ Refusal LowerSlice(CoreOp& core, NativeOp& native) {
     native.attributes.Set("axes", first);
   }
   const Ints axes = native.attributes.Get<Ints>("axes");
-  native.attributes.Set("infer_flags", Ints(axes.size(), starts && ends ? 1 : -1));
+  // Paddle reads [-1:0] as the last element only if the bounds are marked as dynamic.
+  const bool is_dynamic = !starts || !ends || Contains(ends->ToVector<int64_t>(), 0);
+  native.attributes.Set("infer_flags", Ints(axes.size(), is_dynamic ? -1 : 1));
   return kDone;
 }
 
