@@ -92,12 +92,24 @@ class Writer {
     return absl::OkStatus();
   }
 
+  // Paddle renames the tensor that it fetches, so each output needs one of its own. It also merges equal ops, even with
+  // its passes off. So an output that repeats an earlier one is a copy of the latest of those.
+  Ref OutputRef(const Value& value) {
+    const auto repeats = [&](const std::pair<const Value*, Ref>& earlier) {
+      const Value& other = *earlier.first;
+      if (value.is_constant())
+        return &other == &value || (other.data() && value.data() && other.data()->SameAs(*value.data()));
+      return refs_[other.id()].id == refs_[value.id()].id;
+    };
+    const auto latest = std::find_if(fetched_.rbegin(), fetched_.rend(), repeats);
+    Ref ref =
+        latest == fetched_.rend() ? RefOf(&value) : emitter_.Add("1.assign", {latest->second}, latest->second.type);
+    return fetched_.emplace_back(&value, std::move(ref)).second;
+  }
+
   void WriteFetch(size_t column) {
     const std::string& name = graph_.output_names()[column];
-    Ref output = RefOf(graph_.outputs()[column]);
-    // Paddle renames the tensor that it fetches, so each output needs one of its own.
-    if (!fetched_.insert(output.id).second) output = emitter_.Add("1.assign", {output}, output.type);
-    OpText op{.tag = "1.fetch", .operands = {std::move(output)}};
+    OpText op{.tag = "1.fetch", .operands = {OutputRef(*graph_.outputs()[column])}};
     op.results = {emitter_.NewResult(op.operands[0].type)};
     const Op* original = column < envelope_.fetches.size() ? envelope_.fetches[column] : nullptr;
     const auto holds = [&](std::string_view attribute, const Attribute& value) {
@@ -256,12 +268,15 @@ class Writer {
     AddWithLists(op, splits);
   }
 
-  // Paddle refuses a loop whose first state is not declared like its result.
-  Ref InitialState(const Value& value, const std::string& type) {
+  // Paddle's loop takes the storage away from its first state, and wants it declared like the result, of this `type`.
+  Ref InitialState(const Node& loop, const Value& value, const std::string& type) {
     const Type wanted = ParseType(type);
     const bool is_placeholder = value.is_constant() && !Declares(value.type(), wanted);
-    Ref ref = is_placeholder ? emitter_.Constant(&value, value.data(), false, type) : RefOf(&value);
-    return Declares(ParseType(ref.type), wanted) ? ref : emitter_.Add("1.assign", {ref}, type);
+    const Ref ref = is_placeholder ? emitter_.Constant(&value, value.data(), false, type) : RefOf(&value);
+    const bool is_own = value.is_constant() ? emitter_.IsMadeForEachUse(&value, value.data())
+                                            : value.uses().size() == 1 && value.region() == loop.parent();
+    const bool fits = wanted.dtype == DType::kUnknown || (is_own && Declares(ParseType(ref.type), wanted));
+    return fits ? ref : emitter_.Add("1.assign", {ref}, type);
   }
 
   // Paddle takes the storage away from what a block yields. So where a rewrite has left a value there that the block
@@ -286,10 +301,10 @@ class Writer {
     const OpRecord* record = envelope_.ReplayableRecordOf(node);
     OpText op{loops ? "1.while" : "1.if"};
     if (record != nullptr) op = {TagOf(*record->op->json), record->op};
-    for (const Value* result : node.results()) op.results.push_back(Define(*result));
     op.operands = loops ? Refs{RefOf(node.operand(1))} : RefsOf(node.operands());
-    for (size_t i = 0; loops && i < op.results.size(); ++i)
-      op.operands.push_back(InitialState(*node.operand(i + 2), op.results[i].type));
+    for (size_t i = 0; loops && i < node.results().size(); ++i)
+      op.operands.push_back(InitialState(node, *node.operand(i + 2), envelope_.SpellTypeOf(*node.result(i))));
+    for (const Value* result : node.results()) op.results.push_back(Define(*result));
     for (const Region* region : node.regions()) {
       const Block* block = record ? &record->op->regions[op.regions.size()] : nullptr;
       Refs arguments;
@@ -314,7 +329,7 @@ class Writer {
   VariableAccess access_;
   Emitter emitter_;
   Refs refs_;
-  absl::flat_hash_set<int64_t> fetched_;
+  std::vector<std::pair<const Value*, Ref>> fetched_;
   std::vector<bool> is_stored_;  // Of each value: whether its op has put it into its variable already.
   // The earlier names of variables, which hold again once the block that gave them new ones has ended.
   std::vector<std::pair<const Value*, Ref>> renamed_;

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import json
-import os
 import shutil
-import subprocess
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -18,6 +16,8 @@ from paddle import _pir_ops as ops
 from paddle import inference
 from paddle.nn import functional as F
 from paddle.static.nn import cond, while_loop
+
+from support import CANNOT_RUN, assert_refused, assert_same, contents, graphfuse, optimize, run
 
 Arrays = dict[str, np.ndarray]
 Json = dict[str, Any]
@@ -61,6 +61,7 @@ def save(build: Callable[[Net], list[Any]], folder: Path) -> tuple[Path, Arrays]
 
 
 def run_stock(model: Path, feed: Arrays, runs: int = 1) -> list[Arrays]:
+    """The outputs of each run, which differ where a program writes a parameter."""
     weights = model.with_suffix(".pdiparams")
     config = inference.Config(str(model), str(weights) if weights.exists() else "")
     config.disable_gpu()
@@ -77,34 +78,6 @@ def run_stock(model: Path, feed: Arrays, runs: int = 1) -> list[Arrays]:
         predictor.run()
         answers.append({name: predictor.get_output_handle(name).copy_to_cpu() for name in predictor.get_output_names()})
     return answers
-
-
-def graphfuse(*arguments: str | Path, status: int = 0) -> str:
-    done = subprocess.run([os.environ["GRAPHFUSE"], *arguments], capture_output=True, text=True, check=False)
-    assert done.returncode == status, done.stderr
-    return done.stderr if status else done.stdout
-
-
-def optimize(model: Path, folder: Path, *flags: str) -> Path:
-    graphfuse("optimize", model, "-o", f"{folder}/", *flags)
-    return folder / "model.json"
-
-
-def run_ours(model: Path, feed: Arrays, folder: Path) -> Arrays:
-    np.savez(folder / "feed.npz", **feed)
-    graphfuse("run", model, "--inputs", folder / "feed.npz", "--outputs", folder / "answer.npz")
-    return dict(np.load(folder / "answer.npz"))
-
-
-def assert_same(actual: Arrays, expected: Arrays) -> None:
-    assert list(actual) == list(expected)
-    for name, value in expected.items():
-        assert (actual[name].dtype, actual[name].shape) == (value.dtype, value.shape), name
-        np.testing.assert_allclose(actual[name], value, rtol=1e-5, atol=1e-5, err_msg=name)
-
-
-def files_in(folder: Path) -> dict[str, bytes]:
-    return {file.name: file.read_bytes() for file in folder.iterdir()}
 
 
 def main_ops(program: Json) -> list[Json]:
@@ -212,7 +185,24 @@ def copies_around_control_flow(net: Net) -> list[Any]:
     start = [x * 1.0, x * 2, x * 1.0, w * 1.0, x * 1.0]
     passed = count_to(3, lambda _, a, b, *__: [b * 1.0, a * 1.0, x * 1.0, w * 1.0, a * 1.0], *start)
     chosen = cond(x.abs().sum() > 0, lambda: (x * 1.0, x * 1.0, w * 1.0), lambda: (x * 2, x * 3, x * 4))
-    return [*passed, *chosen, x.exp(), x.exp(), w.exp(), w.exp()]
+    again = count_to(2, lambda _, a, b: [a + b, b * w], x * 1.0, w * 1.0)
+    return [*passed, *chosen, *again, x + w]
+
+
+def outputs_become_equal(net: Net) -> list[Any]:
+    x, w = net.input(2).exp(), net.weight(2)
+    looped = count_to(2, lambda _, a: [a * 2], x * 1.0)
+    same = [x, x.reshape([2]), x.reshape([1, 2]).reshape([2])]
+    return [*looped, *same, w * 2, w + w, paddle.ones([2]) * 2, paddle.ones([2]) + 1]
+
+
+def constant_condition(net: Net) -> list[Any]:
+    x, w = net.input(4).tanh(), net.weight(4)
+
+    def taken() -> Any:
+        return ops.relu_(x * w) + x
+
+    return [cond(w.abs().sum() > 0, taken, lambda: x * 2), x * 3]
 
 
 def writes_in_place(net: Net) -> list[Any]:
@@ -280,7 +270,7 @@ def rare_ops(net: Net) -> list[Any]:
 
 RUNNABLE = [convolutions, encoder, arithmetic, reductions, shapes, no_weights, all_weights_fold, branches, nested_loops]
 RUNNABLE += [writes_in_place, writes_a_copy, writes_a_parameter, writes_in_a_loop, write_changes_the_size]
-RUNNABLE += [copies_around_control_flow]
+RUNNABLE += [copies_around_control_flow, outputs_become_equal, constant_condition]
 FLAGS = [[], ["--passes", "none"], ["--no-replay"], ["--passes", "none", "--no-replay"], ["--target", "paddle-cpu"]]
 
 # Tests.
@@ -293,14 +283,14 @@ def test_stock_paddle_gives_the_same_answers(build: Callable, flags: list[str], 
     output = optimize(model, tmp_path / "out", *flags)
     for actual, expected in zip(run_stock(output, feed, runs=2), run_stock(model, feed, runs=2), strict=True):
         assert_same(actual, expected)
-    assert files_in(optimize(model, tmp_path / "anew", *flags).parent) == files_in(output.parent)
-    assert files_in(optimize(output, tmp_path / "again", *flags).parent) == files_in(output.parent)
+    assert contents(optimize(model, tmp_path / "anew", *flags).parent) == contents(output.parent)
+    assert contents(optimize(output, tmp_path / "again", *flags).parent) == contents(output.parent)
 
 
 @pytest.mark.parametrize("build", RUNNABLE)
 def test_run_agrees_with_stock_paddle(build: Callable, tmp_path: Path) -> None:
     model, feed = save(build, tmp_path)
-    assert_same(run_ours(model, feed, tmp_path), run_stock(model, feed)[0])
+    assert_same(run(model, feed), run_stock(model, feed)[0])
 
 
 def test_batch_norms_fold_into_convolutions(tmp_path: Path) -> None:
@@ -315,7 +305,7 @@ def test_only_a_target_that_has_fused_ops_gets_them(tmp_path: Path) -> None:
     for target, counts in expected.items():
         output = optimize(model, tmp_path / target, "--target", target)
         assert (census(output)["1.fc"], census(output)["1.fused_fc_elementwise_layernorm"]) == counts, target
-        assert_same(run_ours(output, feed, tmp_path), run_stock(model, feed)[0])
+        assert_same(run(output, feed), run_stock(model, feed)[0])
 
 
 def test_writes_stay_in_place(tmp_path: Path) -> None:
@@ -350,9 +340,9 @@ def test_what_is_unknown_passes_through(change: Callable, reason: str, tmp_path:
     original = next(op for op in ops_in(model) if len(op.get("I", [])) == 1 and op["#"] != "1.fetch")
     written = first_op(json.loads(optimize(model, tmp_path / "out").read_text()), original["#"])
     assert written | {"I": 0, "O": 0} == original | {"I": 0, "O": 0}
-    assert reason in graphfuse("inspect", model)
+    assert reason in graphfuse("inspect", model).stdout
     np.savez(tmp_path / "feed.npz", **feed)
-    graphfuse("run", model, "--inputs", tmp_path / "feed.npz", "--outputs", tmp_path / "answer.npz", status=3)
+    graphfuse("run", model, "--inputs", tmp_path / "feed.npz", "--outputs", tmp_path / "answer.npz", status=CANNOT_RUN)
 
 
 def test_any_file_or_the_folder_names_the_model(tmp_path: Path) -> None:
@@ -381,8 +371,8 @@ def test_a_file_for_each_weight(tmp_path: Path) -> None:
     shutil.copy(model, folder / "__model__.json")
     shutil.copy(model.with_suffix(".pdiparams"), folder / first_op(json.loads(model.read_text()), "p")["A"][3])
     optimize(folder, tmp_path / "out")
-    assert sorted(files_in(tmp_path / "out")) == ["__model__.json", "folded"]
-    assert_same(run_ours(tmp_path / "out", feed, tmp_path), run_stock(model, feed)[0])
+    assert sorted(contents(tmp_path / "out")) == ["__model__.json", "folded"]
+    assert_same(run(tmp_path / "out", feed), run_stock(model, feed)[0])
 
 
 def nest(program: Json) -> None:
@@ -410,8 +400,4 @@ def nest(program: Json) -> None:
 def test_a_bad_file_gets_one_line(damage: Callable, message: str, tmp_path: Path) -> None:
     model, _ = save(all_weights_fold, tmp_path)
     damage(model)
-    error = graphfuse("optimize", model, "-o", f"{tmp_path}/out/", status=1)
-    assert message in error
-    assert "model." in error
-    assert error.count("\n") == 1
-    assert not (tmp_path / "out" / "model.json").exists()
+    assert_refused(tmp_path, ["optimize", model, "-o", f"{tmp_path}/out/"], "model.", message)
