@@ -89,8 +89,10 @@ Refusal LiftPool(NativeOp& native, CoreOp& core) {
   const Ints pads = core.attributes.Get<Ints>("pads", Ints(4));
   if (count_pads && (same || pads.size() != 4 || pads[0] != pads[2] || pads[1] != pads[3]))
     return "it counts uneven padding in its own way";
-  if (same && native.Get<bool>("ceil_mode")) return "it has both SAME padding and ceil_mode";
-  if (native.Get<bool>("ceil_mode")) core.attributes.Set("rounding", "ceil");
+  // SAME pads until the windows fit exactly, which leaves nothing to round unless they skip cells.
+  const bool skips = !std::ranges::equal(native.Get<Ints>("strides"), native.Get<Ints>("ksize"), std::less_equal());
+  if (same && skips && native.Get<bool>("ceil_mode")) return "it has both SAME padding and ceil_mode";
+  if (!same && native.Get<bool>("ceil_mode")) core.attributes.Set("rounding", "ceil");
   core.attributes.Set("count_pads", count_pads);
   return kDone;
 }
