@@ -147,8 +147,7 @@ class Writer {
     if (record && value.result_index() >= record->first_echo) return;
     Ref ref = RefOf(&value);
     if (const Ref old = RefOf(&variable); old.id == 0) {
-      const bool is_own =
-          value.is_constant() ? emitter_.IsMadeForEachUse(&value, value.data()) : VariableAccess::OwnsStorage(store);
+      const bool is_own = value.is_constant() ? IsBriefConstant(&value) : VariableAccess::OwnsStorage(store);
       if (!is_own) ref = emitter_.Add("1.assign", {ref}, ref.type);
     } else if (!is_stored_[value.id()]) {
       ref = emitter_.Add("1.assign_out_", {ref, old}, ref.type);
@@ -268,32 +267,54 @@ class Writer {
     AddWithLists(op, splits);
   }
 
-  // Paddle's loop takes the storage away from its first state, and wants it declared like the result, of this `type`.
-  Ref InitialState(const Node& loop, const Value& value, const std::string& type) {
-    const Type wanted = ParseType(type);
-    const bool is_placeholder = value.is_constant() && !Declares(value.type(), wanted);
-    const Ref ref = is_placeholder ? emitter_.Constant(&value, value.data(), false, type) : RefOf(&value);
-    const bool is_own = value.is_constant() ? emitter_.IsMadeForEachUse(&value, value.data())
-                                            : value.uses().size() == 1 && value.region() == loop.parent();
-    const bool fits = wanted.dtype == DType::kUnknown || (is_own && Declares(ParseType(ref.type), wanted));
-    return fits ? ref : emitter_.Add("1.assign", {ref}, type);
+  bool IsBriefConstant(const Value* value) const {
+    return value != nullptr && value->is_constant() && emitter_.IsMadeForEachUse(value, value->data());
   }
 
-  // Paddle takes the storage away from what a block yields. So where a rewrite has left a value there that the block
-  // does not make, or that it yields twice, a copy is yielded.
+  // Paddle's loop takes the storage away from its first state, and wants it declared like the result. Here and in a
+  // yield, copies come before constants, as they do once the copies have been read back as nodes.
+  Refs OperandsOfLoop(const Node& loop) {
+    Refs refs(1 + loop.results().size());
+    for (const Value* result : loop.results()) {
+      const Value* start = loop.operand(result->result_index() + 2);
+      if (IsBriefConstant(start)) continue;
+      const std::string type = envelope_.SpellTypeOf(*result);
+      const Type wanted = ParseType(type);
+      Ref& ref = refs[result->result_index() + 1] = RefOf(start);
+      const bool is_own = !start->is_constant() && start->uses().size() == 1 && start->region() == loop.parent();
+      if (wanted.dtype != DType::kUnknown && !(is_own && Declares(ParseType(ref.type), wanted)))
+        ref = emitter_.Add("1.assign", {ref}, type);
+    }
+    refs[0] = RefOf(loop.operand(1));
+    for (const Value* result : loop.results()) {
+      const Value* start = loop.operand(result->result_index() + 2);
+      if (!IsBriefConstant(start)) continue;
+      const std::string type = envelope_.SpellTypeOf(*result);
+      const bool is_placeholder = !Declares(start->type(), ParseType(type));
+      refs[result->result_index() + 1] = emitter_.Constant(start, start->data(), false, is_placeholder ? type : "");
+    }
+    return refs;
+  }
+
+  // Paddle takes the storage away from what a block yields, too. So where a rewrite has left a value there that the
+  // block does not make, or that it yields twice, a copy is yielded.
   void WriteYield(const Region& region, const Op* original) {
-    OpText op{.tag = "2.yield", .operands = RefsOf(region.results())};
-    for (size_t i = 0; i < op.operands.size(); ++i) {
-      const Value* value = region.results()[i];
-      if (value == nullptr || value->type().dtype == DType::kUnknown) continue;
-      const bool is_own = value->is_constant() ? emitter_.IsMadeForEachUse(value, value->data())
-                                               : value->producer() && value->region() == &region &&
-                                                     !Contains(region.results().first(i), value);
+    const std::span<Value* const> values = region.results();
+    Refs refs(values.size());
+    for (size_t i = 0; i < values.size(); ++i) {
+      const Value* value = values[i];
+      if (value == nullptr || IsBriefConstant(value)) continue;
+      const bool is_own = value->producer() && value->region() == &region && !Contains(values.first(i), value);
       const bool as_before = original && i < original->operands.size() && !value->is_constant() &&
                              value->name() == NameOfValue(original->operands[i]);
-      if (!is_own && !as_before) op.operands[i] = emitter_.Add("1.assign", {op.operands[i]}, op.operands[i].type);
+      refs[i] = RefOf(value);
+      if (!is_own && !as_before && value->type().dtype != DType::kUnknown)
+        refs[i] = emitter_.Add("1.assign", {refs[i]}, refs[i].type);
     }
-    emitter_.Add(op);
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (IsBriefConstant(values[i])) refs[i] = RefOf(values[i]);
+    }
+    emitter_.Add({.tag = "2.yield", .operands = std::move(refs)});
   }
 
   absl::Status WriteControlFlow(const Node& node) {
@@ -301,9 +322,7 @@ class Writer {
     const OpRecord* record = envelope_.ReplayableRecordOf(node);
     OpText op{loops ? "1.while" : "1.if"};
     if (record != nullptr) op = {TagOf(*record->op->json), record->op};
-    op.operands = loops ? Refs{RefOf(node.operand(1))} : RefsOf(node.operands());
-    for (size_t i = 0; loops && i < node.results().size(); ++i)
-      op.operands.push_back(InitialState(node, *node.operand(i + 2), envelope_.SpellTypeOf(*node.result(i))));
+    op.operands = loops ? OperandsOfLoop(node) : RefsOf(node.operands());
     for (const Value* result : node.results()) op.results.push_back(Define(*result));
     for (const Region* region : node.regions()) {
       const Block* block = record ? &record->op->regions[op.regions.size()] : nullptr;

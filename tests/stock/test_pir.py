@@ -117,6 +117,7 @@ def count_to(limit: int, step: Callable[..., list[Any]], *state: Any) -> list[An
 def convolutions(net: Net) -> list[Any]:
     x = F.relu(net.norm(F.conv2d(net.input(-1, 3, 8, 8), net.weight(4, 3, 3, 3), padding=1), 4))
     x = F.hardswish(F.conv2d(x, net.weight(4, 1, 3, 3), net.weight(4), padding=1, groups=4))
+    x = F.max_pool2d(F.max_pool2d(x, 2, 1, "SAME", ceil_mode=True), 3, 2, "SAME", ceil_mode=True)
     x = net.norm(F.conv2d_transpose(F.max_pool2d(x, 2), net.weight(4, 2, 2, 2), stride=2), 2)
     return [F.adaptive_avg_pool2d(x, 1), F.avg_pool2d(x, 3, 2, 1), F.prelu(x, net.weight(2)), net.norm(x, 2)]
 
