@@ -89,8 +89,10 @@ Refusal LiftPool(NativeOp& native, CoreOp& core) {
   const Ints pads = core.attributes.Get<Ints>("pads", Ints(4));
   if (count_pads && (same || pads.size() != 4 || pads[0] != pads[2] || pads[1] != pads[3]))
     return "it counts uneven padding in its own way";
-  if (same && native.Get<bool>("ceil_mode")) return "it has both SAME padding and ceil_mode";
-  if (native.Get<bool>("ceil_mode")) core.attributes.Set("rounding", "ceil");
+  // SAME pads until the windows fit exactly, which leaves nothing to round unless they skip cells.
+  const bool skips = !std::ranges::equal(native.Get<Ints>("strides"), native.Get<Ints>("ksize"), std::less_equal());
+  if (same && skips && native.Get<bool>("ceil_mode")) return "it has both SAME padding and ceil_mode";
+  if (!same && native.Get<bool>("ceil_mode")) core.attributes.Set("rounding", "ceil");
   core.attributes.Set("count_pads", count_pads);
   return kDone;
 }
@@ -128,7 +130,8 @@ Refusal LiftInterpolate(NativeOp& native, CoreOp& core) {
         Argument::Of(Tensor::Vector(Ints{native.Get<int64_t>("out_h"), native.Get<int64_t>("out_w")}));
   }
   const bool half_pixel = !nearest && native.Get<int64_t>("align_mode") == 0;
-  core.attributes = {{"axes", native.Get<std::string>("data_layout") == "NCHW" ? Ints{2, 3} : Ints{1, 2}},
+  const auto layout = native.Get<std::string>(NameIn(native, "data_layout", "data_format"));
+  core.attributes = {{"axes", layout == "NCHW" ? Ints{2, 3} : Ints{1, 2}},
                      {"mode", nearest ? "nearest" : "linear"},
                      {"coordinates", corners      ? "align_corners"
                                      : half_pixel ? "pytorch_half_pixel"
@@ -150,7 +153,7 @@ Refusal LowerInterpolate(CoreOp& core, NativeOp& native) {
   native.attributes = {{"interp_method", nearest ? "nearest" : "bilinear"},
                        {"align_corners", corners},
                        {"align_mode", int64_t{!half_pixel}},
-                       {"data_layout", axes[0] == 2 ? "NCHW" : "NHWC"},
+                       {std::string(NameIn(native, "data_layout", "data_format")), axes[0] == 2 ? "NCHW" : "NHWC"},
                        {"out_h", int64_t{-1}},
                        {"out_w", int64_t{-1}},
                        {"scale", Floats()}};
