@@ -89,7 +89,11 @@ class Detector {
                       [&] { return fmt::format("{} has no operand {}", node.Describe(), ToString(wanted.literal)); });
       }
     }
-    // Most attempts fail on the next op, which is cheaper to see than a constraint.
+    // Most attempts fail on an operand that is no constant, or on the next op. With no reason wanted, that is quick to
+    // see.
+    for (size_t i = 0; nearest_ == nullptr && i < std::min(operands.size(), op.compat.inputs.size()); ++i) {
+      if (op.compat.inputs[i].constant && operands[i] && !operands[i]->is_constant()) return false;
+    }
     if (nearest_ == nullptr && match_.nodes.size() < pattern_.ops.size()) {
       const Pattern::Op& next = pattern_.ops[match_.nodes.size()];
       const Node* producer = ProducerOf(next);

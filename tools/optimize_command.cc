@@ -57,7 +57,9 @@ void PrintTable(Census before, Census after, size_t bytes) {
 absl::Status OptimizeCommand(const Arguments& arguments) {
   const auto start = std::chrono::steady_clock::now();
   std::optional<Progress> progress("reading");
-  GF_ASSIGN_OR_RETURN(Model model, Load(arguments.model, arguments.load));
+  // The process ends next, which frees a large graph far sooner than its destructor would.
+  static Model& model = *new Model;
+  GF_ASSIGN_OR_RETURN(model, Load(arguments.model, arguments.load));
   const Census before = Census::Of(model);
   OptimizeOptions observed = arguments.optimize;
   observed.observer = [&](const Pass& pass, const Graph&) { progress->Set(pass.name); };
