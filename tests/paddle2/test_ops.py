@@ -241,6 +241,15 @@ case("range", {"Start": f32(0), "End": f32(1), "Step": f32(0.3)})
 case("tril_triu", X, diagonal=-1, lower=True)
 case("tril_triu", X, diagonal=2, lower=False)
 case("select_input", {"X": [X, -X], "Mask": i32(1)})
+case("square rsqrt", f32(0, 0.25, 3, -1))
+case("gather", {"X": X, "Index": i64(2, 0)}, axis=1)
+case("gather", {"X": X, "Index": i64(1, 0).reshape(2, 1)}, opaque=True)
+case("one_hot_v2", i64(2, 0, 1, 2).reshape(2, 2), depth=3)
+case("temporal_shift", normal(6, 7, 2, 2), seg_num=3)
+case("prelu", {"X": IMAGE, "Alpha": f32(0.5)}, mode="all")
+case("prelu", {"X": IMAGE, "Alpha": normal(1, 4, 1, 1)}, mode="channel")
+case("prelu", {"X": IMAGE, "Alpha": normal(6)}, mode="channel", data_format="NHWC")
+case("pool2d", IMAGE, pooling_type="max", ksize=[2, 3], strides=[2, 2], padding_algorithm="SAME", ceil_mode=True)
 
 
 def export_case(folder, case):
