@@ -2,7 +2,6 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <fcntl.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,6 +17,7 @@ namespace fs = std::filesystem;
 
 // Below this, a system call for each piece costs more than reading it through the mapping.
 constexpr size_t kLargePiece = 32 << 10;
+constexpr size_t kBufferBytes = 512 << 10;
 
 std::optional<std::pair<uint64_t, uint64_t>> IdOf(const fs::path& path) {
   struct stat facts {};
@@ -25,17 +25,19 @@ std::optional<std::pair<uint64_t, uint64_t>> IdOf(const fs::path& path) {
   return std::pair<uint64_t, uint64_t>(facts.st_dev, facts.st_ino);
 }
 
-// These return false with errno set.
+// These return false with errno set. A buffer that stays in cache is faster than sendfile, whose ranges would be
+// unaligned.
 bool Send(const Tensor& tensor, std::FILE* to) {
   const int from = open(tensor.storage()->path().c_str(), O_RDONLY | O_CLOEXEC);
   if (from < 0) return false;
   const absl::Cleanup closer = [&] { close(from); };
-  auto offset = static_cast<off_t>(tensor.offset());
-  for (size_t left = tensor.byte_size(); left > 0;) {
-    const ssize_t sent = std::fflush(to) == 0 ? sendfile(fileno(to), from, &offset, left) : -1;
-    if (sent == 0) errno = ENODATA;
-    if (sent <= 0) return false;
-    left -= sent;
+  const auto buffer = Storage::Allocate(std::min(kBufferBytes, tensor.byte_size()));
+  for (size_t done = 0; done < tensor.byte_size();) {
+    const ssize_t count = pread(from, buffer->data(), std::min(buffer->size(), tensor.byte_size() - done),
+                                static_cast<off_t>(tensor.offset() + done));
+    if (count == 0) errno = ENODATA;
+    if (count <= 0 || std::fwrite(buffer->data(), count, 1, to) != 1) return false;
+    done += count;
   }
   return true;
 }
@@ -100,6 +102,8 @@ absl::Status OutputFiles::Write(const fs::path& name, const Pieces& pieces) {
   GF_RETURN_IF_ERROR(Failure(destination, error));
   std::FILE* file = std::fopen(staged.c_str(), "wbe");
   if (file == nullptr) return FileError(destination);
+  // Only for speed: a file system that cannot do it still takes the writes.
+  fallocate(fileno(file), FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(SizeOf(pieces)));
   const bool written = std::ranges::all_of(pieces, [&](const Piece& piece) { return Put(piece, file); });
   absl::Status status = written ? absl::OkStatus() : FileError(destination);
   if (std::fclose(file) != 0) status.Update(FileError(destination));

@@ -12,7 +12,8 @@
 
 namespace graphfuse {
 
-// A file's contents, as pieces. A tensor that lies in a mapped file is copied from file to file.
+// A file's contents, as pieces. A tensor that lies in a mapped file is read from the file, so that its pages
+// do not count as our memory.
 using Piece = std::variant<std::string, Tensor>;
 using Pieces = std::vector<Piece>;
 

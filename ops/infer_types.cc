@@ -93,6 +93,8 @@ class Inference {
       status_.Update(At(node.Describe(), types.status()));
     for (size_t i = 0; i < node.results().size(); ++i) {
       Type type = types.ok() && i < types->size() ? std::move((*types)[i]) : Type();
+      // The decomposition of an opaque op gives its types, and not its values.
+      if (node.is_opaque()) type.contents.reset();
       if (type.dtype == DType::kUnknown) type.dtype = node.result(i)->type().dtype;
       rewriter_.SetType(*node.result(i), std::move(type));
     }

@@ -42,9 +42,23 @@ T Add(T a, T b) {
   return static_cast<std::conditional_t<std::is_integral_v<T>, uint64_t, T>>(a) + b;
 }
 
+// What a maximum or a minimum over no elements gives.
+template <typename T>
+T ExtremeOf(DType dtype, bool highest) {
+  return VisitDType(dtype, [&]<typename Element>(Element) -> T {
+    if constexpr (std::is_floating_point_v<T>) {
+      return highest ? std::numeric_limits<T>::infinity() : -std::numeric_limits<T>::infinity();
+    } else if constexpr (std::is_integral_v<Element>) {
+      const auto top = std::min<uint64_t>(std::numeric_limits<Element>::max(), std::numeric_limits<T>::max());
+      return highest ? static_cast<T>(top) : static_cast<T>(std::numeric_limits<Element>::min());
+    } else {
+      return highest;
+    }
+  });
+}
+
 template <typename T>
 absl::StatusOr<Tensor> ReduceAs(const OpCall& call, const ResultSpec& result) {
-  using Limits = std::numeric_limits<T>;
   const Tensor x = call.data(0).To(kDTypeOf<T>);
   const std::vector<bool> reduced = *ReducedAxes(*AxesOf(call), x.rank());
   Ints kept = x.shape();
@@ -60,22 +74,16 @@ absl::StatusOr<Tensor> ReduceAs(const OpCall& call, const ResultSpec& result) {
     });
   };
   const std::string& op = call.def.type;
-  const bool of_nothing = x.size() == 0 && !totals.empty();
-  if (of_nothing && std::is_integral_v<T> && op != "reduce_sum" && op != "reduce_prod") {
-    return Unsupported("an integer reduction over no elements");
-  }
   if (op == "reduce_max") {
-    fold(Limits::has_infinity ? -Limits::infinity() : Limits::min(),
-         [](T a, T b) { return a > b || std::isnan(a) ? a : b; });
+    fold(ExtremeOf<T>(result.dtype, false), [](T a, T b) { return a > b || std::isnan(a) ? a : b; });
   } else if (op == "reduce_min") {
-    fold(Limits::has_infinity ? Limits::infinity() : Limits::max(),
-         [](T a, T b) { return a < b || std::isnan(a) ? a : b; });
+    fold(ExtremeOf<T>(result.dtype, true), [](T a, T b) { return a < b || std::isnan(a) ? a : b; });
   } else if (op == "reduce_prod") {
     fold(1, [](T a, T b) -> T { return static_cast<std::conditional_t<std::is_integral_v<T>, uint64_t, T>>(a) * b; });
   } else {
     fold(0, Add<T>);
   }
-  if (op == "reduce_mean") {
+  if (op == "reduce_mean" && (x.size() > 0 || IsFloat(result.dtype))) {
     for (T& total : totals) total /= static_cast<T>(x.size() / std::ssize(totals));
   }
   return Tensor::Of(totals, result.shape).To(result.dtype);

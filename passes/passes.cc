@@ -19,8 +19,6 @@ constexpr Entry kPipeline[] = {
     // First, because a dead reader makes an interior value look as if it escaped.
     {Stage::kSimplify, "dead_code_pass", RemoveDeadCode, "Erases the nodes and weights that no output depends on."},
     {Stage::kSimplify, "constant_folding_pass", FoldConstants, "Computes ahead of time what no input affects."},
-    {Stage::kSimplify, "constant_branch_pass", InlineConstantBranches,
-     "Replaces a conditional by the branch that it always takes."},
     {Stage::kSimplify, "dropout_removal_pass"},
     {Stage::kSimplify, "identity_removal_pass"},
     {Stage::kSimplify, "broadcast_axis_pass"},
@@ -30,6 +28,9 @@ constexpr Entry kPipeline[] = {
     {Stage::kSimplify, "reshape_pass", SimplifyReshapes,
      "Shortens chains of reshapes, and frees them from shape arithmetic."},
     {Stage::kSimplify, "common_subexpression_pass", MergeCommonSubexpressions, "Computes each thing once."},
+    // After merging, so that what one branch shows about its condition reaches the others.
+    {Stage::kSimplify, "constant_branch_pass", InlineConstantBranches,
+     "Replaces a conditional by the branch that it always takes."},
     {Stage::kSimplify, "chain_pass"},
     {Stage::kSimplify, "sibling_slice_pass", MergeSiblingSlices,
      "Slices that together cover an axis become one split."},

@@ -5,6 +5,7 @@
 #include "graphfuse/ops/elementwise.h"
 #include "graphfuse/ops/matmul.h"
 #include "graphfuse/ops/slices.h"
+#include "graphfuse/runtime/conv_kernel.h"
 
 namespace graphfuse {
 namespace {
@@ -171,6 +172,7 @@ constexpr Chooser kOnFloats[] = {
     {"fc", Fc},
     {"fused_fc_elementwise_layernorm", FcAddLayerNorm},
     {"matmul", MatMul},
+    {"conv", [](const Request& r) { return ConvKernel(r.call, r.shape, r.threads); }},
     {"softmax", Softmax},
     {"layer_norm", LayerNorm},
     {"gelu", Gelu},

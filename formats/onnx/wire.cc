@@ -32,8 +32,9 @@ Type ReadType(const wire::ValueInfo& info) {
   if (!tensor.has_shape() || tensor.shape().dims_size() > kMaxRank) return type;
   type.shape.emplace();
   for (const wire::Shape::Dim& dim : tensor.shape().dims()) {
-    // Some exporters spell an unknown dim as -1, or give all of them one name that is no identifier.
-    const bool is_named = std::ranges::any_of(dim.symbol(), IsNameStart) && dim.symbol() != "None";
+    // Exporters also spell "any size" as -1, as "?" or "None", or as one name for both the height and the width.
+    const bool is_named = std::ranges::any_of(dim.symbol(), IsNameStart) && dim.symbol() != "None" &&
+                          std::ranges::count(tensor.shape().dims(), dim.symbol(), &wire::Shape::Dim::symbol) == 1;
     type.shape->push_back(dim.has_size() && dim.size() >= 0 ? dim.size()
                           : is_named                        ? Dim::Symbol(dim.symbol())
                                                             : Dim::Unknown());

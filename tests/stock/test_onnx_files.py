@@ -78,7 +78,9 @@ def test_short_external_data(tmp_path):
 @pytest.mark.parametrize("how", ["relative", "absolute", "link"])
 def test_external_data_outside_the_folder(tmp_path, how):
     outside = tmp_path / "elsewhere.bin"
-    path = save_with_data(tmp_path, {"relative": "../elsewhere.bin", "absolute": str(outside), "link": "weights.bin"}[how])
+    path = save_with_data(
+        tmp_path, {"relative": "../elsewhere.bin", "absolute": str(outside), "link": "weights.bin"}[how]
+    )
     path.with_name("weights.bin").symlink_to(path.with_name("weights.bin").rename(outside))
     refuses(tmp_path, path, "outside the model's folder")
 

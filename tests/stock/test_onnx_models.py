@@ -162,7 +162,9 @@ def test_nodes_may_be_out_of_order(tmp_path):
 
 def test_weights_in_constant_nodes_are_folded(tmp_path):
     model = model_of("g (float[B, 40] x) => (float[B, 30] y) { t = Transpose(w) y = MatMul(x, t) }")
-    model.graph.node.insert(0, onnx.helper.make_node("Constant", [], ["w"], value=numpy_helper.from_array(normal(30, 40))))
+    model.graph.node.insert(
+        0, onnx.helper.make_node("Constant", [], ["w"], value=numpy_helper.from_array(normal(30, 40)))
+    )
     assert op_types(optimize_and_judge(save(model, tmp_path), [{"x": normal(2, 40)}])) == ["MatMul"]
 
 
@@ -202,3 +204,34 @@ def test_verify_draws_again_until_the_original_takes_the_sizes(tmp_path):
     path = save(model_of(text, scales=np.array([1, 1, 32, 32], "float32")), tmp_path)
     feeds = [each["feed"] for each in report("verify", path, path, "--threads", 1)["comparisons"]]
     assert feeds == ["x[2, 1, 32, 64]", "x[1, 1, 64, 64]", "x[2, 1, 32, 32]"]
+
+
+def test_one_name_for_the_height_and_the_width_ties_nothing(tmp_path):
+    text = """g (float[any, any] x) => (int64 h, int64 w) { s = Shape(x) h = Gather(s, zero) w = Gather(s, one) }"""
+    path, feed = save(model_of(text, zero=0, one=1), tmp_path), {"x": normal(2, 5)}
+    assert_same(run(optimize_and_judge(path, [feed]), feed), {"h": np.array(2), "w": np.array(5)})
+
+
+def test_the_shape_rule_of_an_opaque_op_says_nothing_of_its_values(tmp_path):
+    text = """g (float[2] x) => (float[2] y) { q = QuantizeLinear(n, step) m = Cast<to=7>(q) k = Add(m, m)
+        f = Cast<to=1>(k) y = Mul(x, f) }"""
+    path = save(model_of(text, n=np.array([40, 80], "int32"), step=np.float32(4)), tmp_path)
+    assert op_types(optimize(path, tmp_path / "out")) == op_types(path)
+
+
+@pytest.mark.parametrize(
+    "image, window, attributes",
+    [
+        ((2, 4, 9, 7), (6, 4, 1, 1), ""),
+        ((2, 4, 9, 7), (6, 4, 1, 1), "<strides=[2,2]>"),
+        ((1, 4, 3, 3), (5, 4, 3, 3), ""),
+        ((2, 4, 9, 7), (6, 2, 3, 2), "<group=2, pads=[2,0,1,3], dilations=[2,1], strides=[1,3]>"),
+        ((2, 4, 9, 7), (4, 1, 3, 3), '<group=4, auto_pad="SAME_LOWER", strides=[2,2]>'),
+        ((3, 2, 37), (5, 2, 4), "<pads=[1,0]>"),
+        ((1, 2, 4, 5, 6), (3, 2, 2, 3, 1), "<pads=[1,0,0,0,1,2]>"),
+    ],
+)
+def test_convolution_in_the_executor(tmp_path, image, window, attributes):
+    text = f"g (float{list(image)} x) => (float[{','.join('?' * len(image))}] y) {{ y = Conv{attributes}(x, w, b) }}"
+    path, feed = save(model_of(text, w=normal(*window), b=normal(window[0])), tmp_path), {"x": normal(*image)}
+    assert_same(run(path, feed), run_stock(path, feed))

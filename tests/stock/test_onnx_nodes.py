@@ -28,7 +28,9 @@ def meaning(graph):
             values[node.output[0]] = numpy_helper.to_array(value) if "value" in attributes else np.array(value)
             continue
         operands = [values[name].tolist() if name in values else bool(name) for name in node.input]
-        nested = {key: meaning(value) if isinstance(value, onnx.GraphProto) else value for key, value in attributes.items()}
+        nested = {
+            key: meaning(value) if isinstance(value, onnx.GraphProto) else value for key, value in attributes.items()
+        }
         if node.op_type != "Identity":
             nodes.append((node.domain, node.op_type, repr(operands), nested))
     return nodes
@@ -36,7 +38,9 @@ def meaning(graph):
 
 def tensors(folder, kind, declared):
     files = [folder / f"{kind}_{index}.pb" for index in range(len(declared))]
-    return {info.name: numpy_helper.to_array(onnx.load_tensor(file)) for info, file in zip(declared, files, strict=True)}
+    return {
+        info.name: numpy_helper.to_array(onnx.load_tensor(file)) for info, file in zip(declared, files, strict=True)
+    }
 
 
 def is_numpy(info):
@@ -47,7 +51,17 @@ def is_numpy(info):
 def execute(model, feed, folder):
     """None if the executor declines the model."""
     np.savez(folder / "in.npz", **feed)
-    command = [GRAPHFUSE, "run", model, "--inputs", folder / "in.npz", "--outputs", folder / "out.npz", "--threads", "1"]
+    command = [
+        GRAPHFUSE,
+        "run",
+        model,
+        "--inputs",
+        folder / "in.npz",
+        "--outputs",
+        folder / "out.npz",
+        "--threads",
+        "1",
+    ]
     done = subprocess.run([*command, "--no-optimize"], capture_output=True, text=True)
     if done.returncode == CANNOT_RUN:
         assert "the executor cannot run onnx." in done.stderr or "cannot run ai.onnx" in done.stderr
