@@ -73,6 +73,10 @@ struct CoreOp {
   const Node* node = nullptr;  // When writing.
 };
 
+// What a hook returns if all is well, and if another definition of the same op is the one that applies.
+inline constexpr auto kDone = std::nullopt;
+inline constexpr const char* kOtherDefinition = "";
+
 // A conversion that is no plain rename. Both directions run after the renames. Either may be null.
 struct Hook {
   std::string_view name;

@@ -1,5 +1,7 @@
 #include "graphfuse/formats/locate.h"
 
+#include <absl/strings/ascii.h>
+
 #include "graphfuse/ir/storage.h"
 #include "graphfuse/ir/strings.h"
 
@@ -45,11 +47,12 @@ std::string_view KindOfForeignFile(const fs::path& path) {
 std::optional<FileFormat> FormatOf(const fs::path& model_file) {
   const fs::path name = model_file.filename();
   if (name.native().starts_with("._")) return std::nullopt;  // What macOS leaves beside each file in an archive.
-  if (name.extension() == ".pdmodel" || name == "__model__") return FileFormat::kProgramDesc;
+  const std::string ending = absl::AsciiStrToLower(name.extension().native());
+  if (ending == ".pdmodel" || name == "__model__") return FileFormat::kProgramDesc;
   if (name == "model" && fs::is_regular_file(model_file.parent_path() / "params")) return FileFormat::kProgramDesc;
-  if (name.extension() == ".json") return FileFormat::kPir;
-  if (name.extension() == ".onnx" || name.extension() == ".ONNX") return FileFormat::kOnnx;
-  if (name.extension() == ".gf") return FileFormat::kText;
+  if (ending == ".json") return FileFormat::kPir;
+  if (ending == ".onnx") return FileFormat::kOnnx;
+  if (ending == ".gf") return FileFormat::kText;
   return std::nullopt;
 }
 

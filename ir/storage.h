@@ -29,6 +29,10 @@ class Storage {
   const std::filesystem::path& path() const { return path_; }
   // Returns the pages of a mapped range to the system. They are read again if touched.
   void Evict(const std::byte* from, size_t size) const;
+  // For a scan from header to header, each of which may map megabytes around it. `evicted` is the scan's own mark.
+  void EvictBehind(size_t position, size_t& evicted) const {
+    if (position > evicted + (8 << 20)) Evict(data_, evicted = position);
+  }
 
  private:
   Storage() = default;

@@ -106,8 +106,8 @@ Refusal Edit::Commit(std::span<const Replacement> replacements, std::span<Node* 
   for (const Replacement& replacement : replacements) Redirect(replacement);
   builder_.EraseUnused();
   Values operands;
+  for (const Node* node : matched) operands.insert(operands.end(), node->operands().begin(), node->operands().end());
   for (Node* node : matched) {
-    operands.insert(operands.end(), node->operands().begin(), node->operands().end());
     // A rule may replace a format's op that is not defined as pure.
     const auto unused = [](const Value* result) { return result->uses().empty(); };
     if (EraseIfDead(context_, *node) == 0 && node->is_native() && !node->is_erased() &&

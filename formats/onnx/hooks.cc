@@ -9,10 +9,6 @@
 namespace graphfuse::onnx {
 namespace {
 
-constexpr auto kDone = std::nullopt;
-// The reason of a hook when another definition of the same op is the one that applies.
-constexpr const char* kOtherDefinition = "";
-
 Refusal LiftCast(NativeOp& native, CoreOp& core) {
   const DType to = DTypeOfCode(native.Get<int64_t>("to"));
   core.attributes.Set("to", std::string(NameOf(to)));

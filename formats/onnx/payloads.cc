@@ -12,7 +12,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kLargestMessage = std::numeric_limits<int>::max() - (1 << 20);
-constexpr size_t kEvictionStep = 16 << 20;
+
 constexpr int kExternal = 1;
 enum WireType : uint8_t { kVarint = 0, kFixed64 = 1, kBytes = 2, kFixed32 = 5 };
 
@@ -198,9 +198,7 @@ absl::StatusOr<bool> ParseModelFile(Model& model, wire::Model& message, Payloads
         Append(Header(wire::Tensor::kPayloadFieldNumber, kVarint, payloads.size()), to);
         payloads.push_back(
             *Tensor::Within(file, field.body.data() - file->text().data(), DType::kU8, {std::ssize(field.body)}));
-        // Reading a header may map megabytes around it.
-        if (const size_t offset = payloads.back().offset(); offset > evicted + kEvictionStep)
-          file->Evict(file->data(), evicted = offset);
+        file->EvictBehind(payloads.back().offset(), evicted);
         return true;
       });
   const std::string& bytes = std::get<std::string>(skeleton[0]);

@@ -9,8 +9,6 @@
 namespace graphfuse::paddle {
 namespace {
 
-constexpr auto kDone = std::nullopt;
-
 Refusal LiftCast(NativeOp& native, CoreOp& core) { return SetDTypeName(native.Get<int64_t>("out_dtype"), "to", core); }
 
 Refusal LowerCast(CoreOp& core, NativeOp& native) {

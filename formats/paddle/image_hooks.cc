@@ -4,9 +4,6 @@
 namespace graphfuse::paddle {
 namespace {
 
-constexpr auto kDone = std::nullopt;
-// The reason of a hook when another definition of the same op is the one that applies.
-constexpr const char* kOtherDefinition = "";
 constexpr const char* kNoAdaptiveMax = "Paddle's kernel ignores `adaptive` when it takes the maximum";
 
 bool AllAre(const Ints& numbers, int64_t value) { return numbers == Ints(numbers.size(), value); }

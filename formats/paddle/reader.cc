@@ -82,7 +82,7 @@ class Reader {
     if (type.shape && type.shape->empty() && envelope_.program.version().value() < kFirstVersionWithScalars)
       type.shape.reset();
     for (int i = 0; type.shape && i < type.rank(); ++i) {
-      if (type.dim(i).is_unknown()) (*type.shape)[i] = Dim::Symbol(fmt::format("{}.{}", input.declaration->name(), i));
+      if (type.dim(i).is_unknown()) (*type.shape)[i] = Dim::Symbol(AnonymousSymbol(input.declaration->name(), i));
     }
     return type;
   }

@@ -20,6 +20,7 @@ class RecordReader {
 
   absl::Status Read(Weight& weight) {
     const size_t start = position_;
+    file_->EvictBehind(start, evicted_);
     GF_ASSIGN_OR_RETURN(const auto version, Number<uint32_t>());
     GF_ASSIGN_OR_RETURN(const auto levels, Number<uint64_t>());
     if (version != 0 || levels > 64) return Invalid("no tensor record at byte {}", start);
@@ -74,7 +75,7 @@ class RecordReader {
   }
 
   std::shared_ptr<Storage> file_;
-  size_t position_ = 0;
+  size_t position_ = 0, evicted_ = 0;
 };
 
 template <typename Iterator>

@@ -8,8 +8,6 @@
 namespace graphfuse::pir {
 namespace {
 
-constexpr auto kDone = std::nullopt;
-
 DType DTypeAttributeOf(const NativeOp& native) { return paddle::DTypeOfCode(native.Get<int64_t>("dtype")).dtype; }
 
 Refusal SetDTypeAttribute(NativeOp& native, DType dtype) {

@@ -126,7 +126,7 @@ class Reader {
     if (!input_names_.insert(name).second) return Invalid("two inputs are named {}", Quote(name));
     Type type = ReadType(*program_.values[op.results[0]].type);
     for (int i = 0; type.shape && i < type.rank(); ++i) {
-      if (type.dim(i).is_unknown()) (*type.shape)[i] = Dim::Symbol(fmt::format("{}.{}", name, i));
+      if (type.dim(i).is_unknown()) (*type.shape)[i] = Dim::Symbol(AnonymousSymbol(name, i));
     }
     Value* input = rewriter_.AddArgument(body, name, std::move(type));
     envelope_.inputs[input] = &op;

@@ -90,13 +90,15 @@ def test_conv_takes_in_padding_and_batch_norm(tmp_path, ir, opset):
     assert op_types(optimize_and_judge(save(model, tmp_path), [{"x": normal(2, 2, 6, 6)}])) == ["Conv"]
 
 
-CONTROL_FLOW = """g (float[3] x, int64 n, bool flag) => (float[3] last, float[?, 3] rows, float[3] picked, float[3] sum) {
+CONTROL_FLOW = """g (float[3] x, int64 n, bool flag)
+    => (float[3] last, float[?, 3] rows, float[3] picked, float[3] sum) {
     outer = Relu(x)
     last, rows = Loop(n, yes, x) <body = b (int64 i, bool going, float[3] s) => (bool on, float[3] next, float[3] row) {
         on = Identity(going) again = Relu(x) same = Mul(s, unit) next = Add(same, again) row = Neg(next) }>
     picked = If(flag) <else_branch = e () => (float[3] a) { a = Identity(outer) },
                        then_branch = t () => (float[3] b) {
-        b = If(yes) <then_branch = tt () => (float[3] c) { c = Exp(x) }, else_branch = te () => (float[3] d) { d = Log(x) }> }>
+        b = If(yes) <then_branch = tt () => (float[3] c) { c = Exp(x) },
+                     else_branch = te () => (float[3] d) { d = Log(x) }> }>
     sum, trail = Scan(x, table) <num_scan_inputs = 1, body = c (float[3] t, float[3] r) => (float[3] u, float[3] o) {
         scaled = Mul(r, unit) u = Add(t, scaled) o = Identity(u) }>
 }"""
@@ -200,7 +202,8 @@ def test_the_gate_for_ci(tmp_path):
 
 def test_verify_draws_again_until_the_original_takes_the_sizes(tmp_path):
     text = """g (float[B, 1, H, W] x) => (float[B, 1, H, W] y) {
-        small = MaxPool<kernel_shape=[32,32], strides=[32,32]>(x) large = Resize(small, , scales) y = Concat<axis=1>(x, large) }"""
+        small = MaxPool<kernel_shape=[32,32], strides=[32,32]>(x)
+        large = Resize(small, , scales) y = Concat<axis=1>(x, large) }"""
     path = save(model_of(text, scales=np.array([1, 1, 32, 32], "float32")), tmp_path)
     feeds = [each["feed"] for each in report("verify", path, path, "--threads", 1)["comparisons"]]
     assert feeds == ["x[2, 1, 32, 64]", "x[1, 1, 64, 64]", "x[2, 1, 32, 32]"]
