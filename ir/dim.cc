@@ -197,8 +197,8 @@ Dim FloorDiv(const Dim& a, const Dim& b) {
   // Whole multiples of b leave the division, so that equal quotients are spelled alike.
   Monomials whole = Dim::Polynomial::TermsOf(a);
   for (Monomial& term : whole) term.coefficient = FloorDivide(term.coefficient, b.value_);
-  const Dim quotient = Dim::Polynomial::Normalize(std::move(whole));
-  const Dim rest = a - quotient * b;
+  Dim quotient = Dim::Polynomial::Normalize(std::move(whole));
+  Dim rest = a - quotient * b;
   if (rest.is_unknown()) return rest;
   if (rest.is_static()) return quotient;
   std::string text = fmt::format("(({})//{})", rest.ToString(), b.value_);

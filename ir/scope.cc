@@ -32,7 +32,7 @@ const Term* Scope::Find(std::string_view name) const {
 
 absl::StatusOr<Term> Scope::Unbound(std::string_view name) { return Invalid("{} is not bound", SpellName(name)); }
 
-absl::StatusOr<Term> Scope::Call(const Expr& call, std::span<const Term>, Attributes) {
+absl::StatusOr<Term> Scope::Call(const Expr& call, std::span<const Term>, const Attributes&) {
   return Invalid("{} cannot be used here", call.name);
 }
 
@@ -52,8 +52,8 @@ absl::StatusOr<Term> Scope::Evaluate(const Expr& expr) {
   if (expr.kind == Kind::kList) return Term::List(arguments.begin(), arguments.end());
   const BuiltIn* built_in = FindBuiltIn(expr.name);
   if (built_in == nullptr || (std::ranges::any_of(arguments, &Term::value) && !OpOfOperator(expr.name).empty())) {
-    GF_ASSIGN_OR_RETURN(Attributes attributes, EvaluateAttributes(expr));
-    return Call(expr, arguments, std::move(attributes));
+    GF_ASSIGN_OR_RETURN(const Attributes attributes, EvaluateAttributes(expr));
+    return Call(expr, arguments, attributes);
   }
   if (std::ssize(arguments) != built_in->arity) return Invalid("{} takes {} arguments", expr.name, built_in->arity);
   if (std::ranges::any_of(arguments, &Term::is_unknown)) return Term::Unknown();

@@ -35,7 +35,7 @@ class Scope {
  protected:
   virtual absl::StatusOr<Term> Unbound(std::string_view name);
   // Sees every call that is no built-in, and every arithmetic operator that has a graph's value for an operand.
-  virtual absl::StatusOr<Term> Call(const Expr& call, std::span<const Term> arguments, Attributes attributes);
+  virtual absl::StatusOr<Term> Call(const Expr& call, std::span<const Term> arguments, const Attributes& attributes);
 
  private:
   absl::StatusOr<Term> EvaluateLazily(const Expr& expr);

@@ -32,7 +32,7 @@ class Printer {
   }
 
   std::string Declaration(const Value& value, const Tensor* data) {
-    const std::string head = NameOf(value) + ": " + value.type().ToString();
+    std::string head = NameOf(value) + ": " + value.type().ToString();
     if (data == nullptr || data->size() > options_.max_elements) return head;
     const Attribute elements = IsFloat(data->dtype()) ? Attribute(data->ToVector<double>()) : data->ToVector<int64_t>();
     return head + " = " + ToString(elements);

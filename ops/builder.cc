@@ -108,12 +108,12 @@ absl::Status BuildScope::Build(const Statement& statement) {
   return Execute(statement);
 }
 
-absl::StatusOr<Term> BuildScope::Call(const Expr& call, std::span<const Term> arguments, Attributes attributes) {
+absl::StatusOr<Term> BuildScope::Call(const Expr& call, std::span<const Term> arguments, const Attributes& attributes) {
   if (callbacks_ != nullptr) {
     if (const auto found = callbacks_->find(call.name); found != callbacks_->end())
       return found->second(arguments, builder_);
   }
-  if (builder_ == nullptr) return Scope::Call(call, arguments, std::move(attributes));
+  if (builder_ == nullptr) return Scope::Call(call, arguments, attributes);
   const std::string_view op = call.kind == Expr::Kind::kOperator ? OpOfOperator(call.name) : call.name;
   const OpDef* def = builder_->registry().Find(op);
   const int variadic = def && !def->compat.inputs.empty() && def->compat.inputs.back().variadic

@@ -66,7 +66,7 @@ class BuildScope : public Scope {
   absl::Status Build(const Statement& statement);
 
  protected:
-  absl::StatusOr<Term> Call(const Expr& call, std::span<const Term> arguments, Attributes attributes) override;
+  absl::StatusOr<Term> Call(const Expr& call, std::span<const Term> arguments, const Attributes& attributes) override;
 
  private:
   Builder* builder_;

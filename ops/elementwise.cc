@@ -63,8 +63,8 @@ Type WithContents(const OpCall& call, Type type, Rule rule) {
     return type;
   const std::optional<Ints> shape = type.StaticShape();
   if (!shape || Product(*shape) > kMaxTracked) return type;
-  std::vector<Ints> offsets;
-  for (int i = 0; i < call.size(); ++i) offsets.push_back(OffsetsOf(*shape, OperandStrides(call, i, type.rank())));
+  std::vector<Ints> offsets(call.size());
+  for (int i = 0; i < call.size(); ++i) offsets[i] = OffsetsOf(*shape, OperandStrides(call, i, type.rank()));
   type.contents.emplace();
   for (size_t e = 0; e < offsets[0].size(); ++e) {
     const auto element = [&](int i) {

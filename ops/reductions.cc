@@ -84,7 +84,8 @@ absl::StatusOr<Tensor> ReduceAs(const OpCall& call, const ResultSpec& result) {
     fold(0, Add<T>);
   }
   if (op == "reduce_mean" && (x.size() > 0 || IsFloat(result.dtype))) {
-    for (T& total : totals) total /= static_cast<T>(x.size() / std::ssize(totals));
+    const int64_t count = x.size() / std::max<int64_t>(std::ssize(totals), 1);
+    for (T& total : totals) total /= static_cast<T>(count);
   }
   return Tensor::Of(totals, result.shape).To(result.dtype);
 }

@@ -120,7 +120,7 @@ Dim Clamp(const Dim& bound, const Dim& length, int64_t low, int64_t slack) {
   }
   const Truth from_front = bound.IsNonNegative();
   if (from_front == Truth::kUnknown) return bound == length && slack == 0 ? bound : Dim::Unknown();
-  const Dim place = from_front == Truth::kYes ? bound : bound + length, high = length + slack;
+  Dim place = from_front == Truth::kYes ? bound : bound + length, high = length + slack;
   if (LessEqual(high, place) == Truth::kYes) return high;
   if (LessEqual(place, low) == Truth::kYes) return low;
   if (LessEqual(low, place) != Truth::kYes) return Dim::Unknown();
@@ -142,6 +142,7 @@ absl::StatusOr<std::optional<std::vector<Cut>>> CutsOf(const OpCall& call) {
   }
   GF_ASSIGN_OR_RETURN(const std::vector<bool> dropped, MarkAxes(call.Attr<Ints>("dropped"), x.rank()));
   std::vector<Cut> cuts;
+  cuts.reserve(x.rank());
   for (int axis = 0; axis < x.rank(); ++axis) cuts.push_back({.count = x.dim(axis), .dropped = dropped[axis]});
   for (size_t i = 0; i < axes->size(); ++i) {
     GF_ASSIGN_OR_RETURN(const int axis, ResolveAxis((*axes)[i], x.rank()));

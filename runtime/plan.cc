@@ -195,6 +195,7 @@ absl::StatusOr<std::vector<Tensor>> Plan::Run(std::span<const Tensor> inputs, Pl
     if (absl::Status status = RunStep(step, resources); !status.ok()) return At(step.origin->Describe(), status);
   }
   std::vector<Tensor> outputs;
+  outputs.reserve(outputs_.size());
   for (const Slot& slot : outputs_) outputs.push_back(TensorOf(slot));
   return outputs;
 }

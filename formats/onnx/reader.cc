@@ -187,8 +187,8 @@ class Reader {
 
   absl::StatusOr<Values> Inline(const wire::Function& function, const wire::Node& call, const Values& inputs,
                                 Region& region, int depth) {
-    if ((inlined_ += function.nodes_size() + 1) > kMostInlinedNodes)
-      return Invalid("its functions stand for more than {} nodes", kMostInlinedNodes);
+    inlined_ += function.nodes_size() + 1;
+    if (inlined_ > kMostInlinedNodes) return Invalid("its functions stand for more than {} nodes", kMostInlinedNodes);
     for (const wire::Opset& opset : function.opsets()) {
       if (envelope_.opsets.emplace(DialectOf(opset.domain()), opset.version()).second)
         *envelope_.model.add_opsets() = opset;

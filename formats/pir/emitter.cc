@@ -142,7 +142,7 @@ Pieces Emitter::Finish(std::vector<const Value*> unused) {
   for (const Value* value : unused) Parameter(*value);
   // The ops are most of the file, so they are not copied into the text around them. A NUL, which JSON cannot hold,
   // marks their place.
-  const std::string_view mark("", 1);
+  const std::string mark(1, '\0');
   std::string frame;
   AppendWith(envelope_.program.document, {{"program", fmt::format(R"({{"regions":[{}]}})", SpellRegion(0, {}, mark))}},
              frame);

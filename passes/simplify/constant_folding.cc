@@ -50,6 +50,7 @@ Refusal Fold(PassContext& context, std::span<Node* const> nodes) {
   }
   Edit edit(context, *nodes[0], EditKind::kFolds);
   std::vector<Replacement> replacements;
+  replacements.reserve(folded.size());
   for (auto& [result, data] : folded) replacements.push_back({result, edit.builder().Constant(std::move(data))});
   return edit.Commit(replacements, nodes);
 }
