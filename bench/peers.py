@@ -38,7 +38,7 @@ def onnxscript(model: Path, folder: Path) -> None:
 
     loaded = ir.load(model)
     optimizer.optimize(loaded)
-    ir.save(loaded, folder / model.name)
+    ir.save(loaded, folder / model.name, external_data=f"{model.name}.data")
 
 
 def onnxruntime(model: Path, folder: Path) -> None:
@@ -48,6 +48,8 @@ def onnxruntime(model: Path, folder: Path) -> None:
     # The highest level whose output is still made of standard ops.
     options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_ENABLE_BASIC
     options.optimized_model_filepath = str(folder / model.name)
+    # Without this, the output still points at the input's external data.
+    options.add_session_config_entry("session.optimized_model_external_initializers_file_name", f"{model.name}.data")
     options.add_session_config_entry("session.disable_prepacking", "1")  # That serves only a run.
     runtime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
