@@ -21,6 +21,8 @@ class FormatLimits {
   virtual bool SharesWeights() const { return false; }
   // Whether the format can store this as a new constant.
   virtual bool CanStore(const Tensor& /*constant*/) const { return true; }
+  // Whether Paddle's kernels will run the model. Some of them treat edge values in their own way.
+  virtual bool RunsOnPaddle() const { return false; }
 };
 
 // For a graph that stays in memory or in the text form: every op is standard, unless it is defined as fused.

@@ -39,6 +39,7 @@ class ProgramEnvelope : public Envelope {
   explicit ProgramEnvelope(const OpRegistry& registry) : registry(registry), binder(registry, kDialect, Hooks()) {}
 
   std::string_view name() const override { return kDialect; }
+  bool RunsOnPaddle() const override { return true; }
   Refusal CheckWritable(const Node& node, bool fused) const override;
   bool CanStore(const Tensor& constant) const override;
   absl::Status Write(const Graph& graph, const std::filesystem::path& name, const WriteOptions& options,

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "graphfuse/ops/primitive.h"
 #include "graphfuse/ops/semantics.h"
 #include "graphfuse/passes/simplify/simplify.h"
@@ -11,6 +13,53 @@ bool IsExact(const Node& node) {
   const Primitive* primitive = FindPrimitive(node.op());
   if (primitive && (primitive->moves != Primitive::Moves::kNothing || node.op() == "cast")) return true;
   return std::ranges::none_of(node.results(), [](const Value* result) { return IsFloat(result->type().dtype); });
+}
+
+// The elements of all float operands.
+std::vector<double> FloatsOf(const OpCall& call) {
+  std::vector<double> floats;
+  for (int i = 0; i < call.size(); ++i) {
+    if (call.has(i) && IsFloat(call.type(i).dtype))
+      std::ranges::copy(call.data(i).ToVector<double>(), std::back_inserter(floats));
+  }
+  return floats;
+}
+
+// Whether Paddle's answer on these values may be another than ours, so that only Paddle can give it.
+bool PaddleMayDiffer(std::string_view op, const OpCall& call, const Tensor& result) {
+  const auto has_nan = [](const std::vector<double>& floats) {
+    return std::ranges::any_of(floats, [](double each) { return std::isnan(each); });
+  };
+  // Its CPU kernels truncate where others round.
+  if (op == "cast" && IsFloat(result.dtype()) && SizeOf(result.dtype()) == 2)
+    return result.ToVector<double>() != call.data(0).ToVector<double>();
+  if (op == "scale") return result.dtype() == DType::kBool;
+  // It clips at 64 below the largest input.
+  if (op == "log_softmax")
+    return !std::ranges::all_of(result.ToVector<double>(), [](double each) { return each > -64; });
+  // A window may lie wholly in the padding.
+  if (op == "avg_pool") return true;
+  // It does not clamp the bounds of a strided slice.
+  if (op == "slice" && call.has(3) && call.has(4)) {
+    const Ints ends = call.data(2).ToVector<int64_t>(), axes = call.data(3).ToVector<int64_t>();
+    const int rank = call.data(0).rank();
+    for (size_t i = 0; i < axes.size(); ++i) {
+      if (ends[i] > call.data(0).shape()[(axes[i] + rank) % rank]) return true;
+    }
+  }
+  // It takes floats within 1e-8 of each other for equal.
+  if (op == "equal" || op == "not_equal") {
+    std::vector<double> floats = FloatsOf(call);
+    if (has_nan(floats)) return true;
+    std::ranges::sort(floats);
+    return std::ranges::adjacent_find(floats, [](double a, double b) { return a != b && b - a < 2e-8; }) !=
+           floats.end();
+  }
+  // Ops that choose among their inputs may drop a NaN.
+  constexpr std::string_view kChoosers[] = {
+      "relu",    "clip",    "elementwise_max", "elementwise_min",   "reduce_max",  "reduce_min",
+      "arg_max", "arg_min", "max_pool",        "adaptive_max_pool", "hard_sigmoid"};
+  return Contains(kChoosers, op) && has_nan(FloatsOf(call));
 }
 
 // Nothing if the node cannot or should not be folded.
@@ -33,7 +82,9 @@ std::optional<Tensors> ResultsOf(const Node& node, const PassContext& context) {
   if (!types.ok() || !FoldsWithin(call, *types, context.growth_limit)) return std::nullopt;
   // A fault, such as a division by zero, is left for the run that reaches it.
   absl::StatusOr<Tensors> results = Evaluate(context.registry, call);
-  return results.ok() ? std::optional(*std::move(results)) : std::nullopt;
+  if (!results.ok() || (context.format.RunsOnPaddle() && PaddleMayDiffer(node.op(), call, results->front())))
+    return std::nullopt;
+  return *std::move(results);
 }
 
 // Folds all of `nodes`, or none. Gives no reason if one of them cannot be evaluated.
