@@ -5,6 +5,10 @@
 namespace graphfuse {
 namespace {
 
+bool IsUnused(const Node& node) {
+  return std::ranges::all_of(node.results(), [](const Value* result) { return result->uses().empty(); });
+}
+
 bool IsPure(const Node& node, const OpRegistry& registry) {
   const OpDef* def = registry.Find(node.op());
   if (node.op() == kLoadOp) return true;
@@ -42,8 +46,7 @@ Refusal CheckTouchable(const Node& node, EditKind kind) {
 }
 
 bool IsDead(const Node& node, const OpRegistry& registry) {
-  const auto unused = [](const Value* result) { return result->uses().empty(); };
-  return !node.is_erased() && std::ranges::all_of(node.results(), unused) && IsPure(node, registry);
+  return !node.is_erased() && IsUnused(node) && IsPure(node, registry);
 }
 
 int EraseIfDead(PassContext& context, Node& node) {
@@ -109,9 +112,7 @@ Refusal Edit::Commit(std::span<const Replacement> replacements, std::span<Node* 
   for (const Node* node : matched) operands.insert(operands.end(), node->operands().begin(), node->operands().end());
   for (Node* node : matched) {
     // A rule may replace a format's op that is not defined as pure.
-    const auto unused = [](const Value* result) { return result->uses().empty(); };
-    if (EraseIfDead(context_, *node) == 0 && node->is_native() && !node->is_erased() &&
-        std::ranges::all_of(node->results(), unused)) {
+    if (EraseIfDead(context_, *node) == 0 && node->is_native() && !node->is_erased() && IsUnused(*node)) {
       context_.rewriter.Erase(*node);
     }
   }

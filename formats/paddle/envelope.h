@@ -6,10 +6,8 @@
 #include <deque>
 #include <vector>
 
-#include "graphfuse/formats/binding.h"
-#include "graphfuse/formats/model.h"
+#include "graphfuse/formats/paddle/common_envelope.h"
 #include "graphfuse/formats/paddle/hooks.h"
-#include "graphfuse/formats/paddle/weights.h"
 #include "graphfuse/formats/paddle/wire.h"
 
 namespace graphfuse::paddle {
@@ -34,12 +32,12 @@ struct OpRecord {
   StringSet captured;         // The outer names that a sub-block used.
 };
 
-class ProgramEnvelope : public Envelope {
+class ProgramEnvelope : public CommonEnvelope {
  public:
-  explicit ProgramEnvelope(const OpRegistry& registry) : registry(registry), binder(registry, kDialect, Hooks()) {}
+  explicit ProgramEnvelope(const OpRegistry& registry)
+      : CommonEnvelope(registry, Binder(registry, kDialect, Hooks())) {}
 
   std::string_view name() const override { return kDialect; }
-  bool RunsOnPaddle() const override { return true; }
   Refusal CheckWritable(const Node& node, bool fused) const override;
   bool CanStore(const Tensor& constant) const override;
   absl::Status Write(const Graph& graph, const std::filesystem::path& name, const WriteOptions& options,
@@ -51,13 +49,9 @@ class ProgramEnvelope : public Envelope {
   // Prefers the kinds of op that the program already has, since the runtime that it is meant for has those.
   absl::StatusOr<NativeOp> Lower(const Node& node, bool fused) const;
 
-  const OpRegistry& registry;
-  Binder binder;
   google::protobuf::Arena arena;
   // Less the ops of the blocks that were read.
   wire::Program& program = *google::protobuf::Arena::CreateMessage<wire::Program>(&arena);
-  std::filesystem::path path;
-  Weights weights;
   std::deque<OpRecord> records;
   StringMap<int64_t> versions;
   StringSet op_types;

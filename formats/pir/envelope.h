@@ -4,8 +4,7 @@
 #include <deque>
 #include <vector>
 
-#include "graphfuse/formats/model.h"
-#include "graphfuse/formats/paddle/weights.h"
+#include "graphfuse/formats/paddle/common_envelope.h"
 #include "graphfuse/formats/pir/aliases.h"
 #include "graphfuse/formats/pir/hooks.h"
 
@@ -39,12 +38,12 @@ inline std::string NameOfValue(int value) { return fmt::format("v{}", value); }
 // Whether the attribute is given by one of the op's last operands, which the definition says by the type VAR or VARS.
 bool IsOperand(const Binding::Link& attribute);
 
-class ProgramEnvelope : public Envelope {
+class ProgramEnvelope : public paddle::CommonEnvelope {
  public:
-  explicit ProgramEnvelope(const OpRegistry& registry) : registry(registry), binder(registry, kDialect, Hooks()) {}
+  explicit ProgramEnvelope(const OpRegistry& registry)
+      : CommonEnvelope(registry, Binder(registry, kDialect, Hooks())) {}
 
   std::string_view name() const override { return kDialect; }
-  bool RunsOnPaddle() const override { return true; }
   Refusal CheckWritable(const Node& node, bool fused) const override;
   bool CanStore(const Tensor& constant) const override;
   absl::Status Write(const Graph& graph, const std::filesystem::path& name, const WriteOptions& options,
@@ -59,11 +58,7 @@ class ProgramEnvelope : public Envelope {
   // The type to declare for a result or an argument: the one in the file where that still holds.
   std::string SpellTypeOf(const Value& value) const;
 
-  const OpRegistry& registry;
-  Binder binder;
   Program program;
-  std::filesystem::path path;
-  paddle::Weights weights;
   std::deque<OpRecord> records;
   absl::flat_hash_map<const Value*, const Op*> parameters, inputs;
   std::vector<const Op*> fetches;  // In the order of the outputs.

@@ -31,8 +31,7 @@ bool PaddleMayDiffer(std::string_view op, const OpCall& call, const Tensor& resu
     return std::ranges::any_of(floats, [](double each) { return std::isnan(each); });
   };
   // Its CPU kernels truncate where others round.
-  if (op == "cast" && IsFloat(result.dtype()) && SizeOf(result.dtype()) == 2)
-    return result.ToVector<double>() != call.data(0).ToVector<double>();
+  if (op == "cast" && IsHalf(result.dtype())) return result.ToVector<double>() != call.data(0).ToVector<double>();
   if (op == "scale") return result.dtype() == DType::kBool;
   // It clips at 64 below the largest input.
   if (op == "log_softmax")
