@@ -54,6 +54,7 @@ Choice FcOf(const Request& r, bool transposed, std::optional<UnaryOp> activation
 
 Choice Fc(const Request& r) {
   const bool transposed = r.call.Flag("transpose_w");
+  if (r.call.has(3) || (!r.call.Text("activation_type").empty() && !r.Activation())) return std::nullopt;
   if (!r.call.operands[1].data || r.call.Flag("padding_weights") || !r.IsRowOrAbsent(2) ||
       !r.call.type(1).dim(!transposed).Is(r.columns))
     return std::nullopt;

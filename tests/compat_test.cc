@@ -114,7 +114,7 @@ TEST_F(Compat, LimitsAreCheckedAgainstTheDefinition) {
   };
   EXPECT_EQ(complete(OpCompat().AddInput("biass").End()), "unknown input 'biass' (did you mean 'bias'?)");
   EXPECT_THAT(complete(OpCompat().AddAttr("transpose_w").IsType(AttrKind::kString).End()), HasSubstr("is a bool"));
-  EXPECT_THAT(complete(OpCompat().AddAttr("activation_type").IsIn({"gelu"}).End()), HasSubstr("not one of"));
+  EXPECT_THAT(complete(OpCompat().AddAttr("activation_type").IsIn({"mish"}).End()), HasSubstr("not one of"));
   EXPECT_THAT(complete(OpCompat().Require(Must(ParseExpr("rank(input) == 2")))), HasSubstr("unknown name 'input'"));
 }
 

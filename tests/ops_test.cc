@@ -89,6 +89,51 @@ TEST(Ops, ProductsReductionsAndNorms) {
   ExpectErrors({{"matmul(m, m)", "cannot multiply f32[2, 3] by f32[2, 3]"}});
 }
 
+TEST(Ops, Epilogues) {
+  ExpectValues({
+      {"fc(m, m, [-20.0, 0.0], pair) {transpose_w: true, activation_type: 'relu'}", "f32[2, 2] = [10, 52, 22, 97]"},
+      {"fused_conv(line, taps, [0.5], signed, [2.0], [1.0]) {activation_type: 'clip', alpha: 20, beta: 45}",
+       "f32[1, 1, 3] = [41, 66, 91]"},
+      {"fused_conv(line, taps, none, signed) {activation_type: 'clip', beta: 30, residual_last: true}",
+       "f32[1, 1, 3] = [19, 30, 34]"},
+      {"fused_conv(line, taps, [-2.0]) {transposed: true, activation_type: 'relu'}",
+       "f32[1, 1, 5] = [0, 10, 21, 32, 38]"},
+  });
+}
+
+TEST(Ops, FusedOpsOfTransformers) {
+  ExpectValues({
+      {"rms_norm([1.0, 7.0], pair) {epsilon: 0}", "f32[2] = [2, 28]"},
+      {"y, _ = skip_rms_norm([0.0, 3.0], [1.0, 4.0], pair) {epsilon: 0}", "f32[2] = [2, 28]"},
+      {"_, y = skip_layer_norm(v, signed)", "f32[3] = [-1, 2, 7]"},
+      {"_, y = fused_embedding_eltwise_layernorm(m, [-1, 0], m, [0], none, none, signed)",
+       "f32[2, 3] = [3, 7, 13, 0, 4, 10]"},
+      {"_, y = fused_embedding_eltwise_layernorm(m, [1, 0]) {paddings: [0, -1, -1]}", "f32[2, 3] = [4, 5, 6, 0, 0, 0]"},
+      {"gated_activation([-1.0, 2.0, 3.0, 4.0]) {activation_type: 'relu'}", "f32[2] = [0, 8]"},
+      {"rotary_embedding(line, [1.0], [10.0])", "f32[1, 1, 4] = [-29, -38, 13, 24]"},
+      {"rotary_embedding(line, [1.0], [10.0]) {interleaved: true}", "f32[1, 1, 4] = [-19, 12, -37, 34]"},
+  });
+}
+
+// With a scale of 0, a query takes the mean of the values that it sees.
+TEST(Ops, AttentionMasks) {
+  const auto attend = [](std::string_view mask, std::string_view attributes) {
+    return fmt::format(
+        "x = reshape(line, [1, 1, 4, 1])\nq = slice(x, [0], [2], [2])\nmask = {}\n"
+        "r = sdpa(q, x, x, mask) {{scale: 0, {}}}\ny = reshape(r, [-1])",
+        mask, attributes);
+  };
+  const char *all = "less_than(line, 9.0)", *two = "less_than(line, 3.0)", *none = "less_than(line, 0.0)";
+  ExpectValues({
+      {attend(two, "causal: false").c_str(), "f32[2] = 1.5"},
+      {attend(all, "causal: true").c_str(), "f32[2] = [2, 2.5]"},
+      {attend("log([1.0, 1.0, 0.0, 2.0])", "causal: false").c_str(), "f32[2] = 2.75"},
+      {attend(none, "masked_row: 'zeros'").c_str(), "f32[2] = 0"},
+      {attend(none, "mask_value: -100, mask_fills: true").c_str(), "f32[2] = 2.5"},
+      {"x = reshape(line, [1, 1, 4])\ny = multihead_attention(x) {heads: 2, kv_heads: 1}", "f32[1, 1, 2] = 4"},
+  });
+}
+
 TEST(Ops, Windows) {
   ExpectValues({
       {"conv(line, taps, [0.5])", "f32[1, 1, 3] = [21.5, 32.5, 43.5]"},
@@ -166,6 +211,7 @@ TEST(Ops, ShapesStaySymbolic) {
            {"reshape(seq, [0, 0, 2, -1])", "f32[B, S, 2, 4]"},
            {"concat(past, seq) {axis: 1}", "f32[B, P+S, 8]"},
            {"matmul(seq, past) {transpose_y: true}", "f32[B, S, P]"},
+           {"multihead_attention(seq, past, past) {heads: 2, kv_heads: 2, causal: true}", "f32[B, S, 8]"},
            {"conv(photo, filters) {strides: [2, 2], pads: [1, 1, 1, 1]}", "f32[B, 4, 5, 5]"},
            {"s = shape_of(seq)\nn = gather(s, 1)\np = pack(n, n)\ny = full(p, 0.0)", "f32[S, S]"},
            {"y: f32[7] = paddle.mine(seq)", "f32"},  // What an opaque op declares is no fact.
