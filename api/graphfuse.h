@@ -72,6 +72,7 @@ class Session {
 
   const Model& model() const { return model_; }
   int threads() const { return executor_->threads(); }
+  std::optional<double> device_milliseconds() const { return executor_->device_milliseconds(); }
   // Inputs in any order. The outputs are in the model's.
   absl::StatusOr<NamedTensors> Run(const NamedTensors& inputs) const;
 

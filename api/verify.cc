@@ -12,6 +12,12 @@ double DefaultTolerance(DType dtype) {
   return dtype == DType::kF64 ? 1e-7 : dtype == DType::kF32 ? 1e-3 : dtype == DType::kF16 ? 2e-2 : 1e-1;
 }
 
+double DefaultTolerance(DType dtype, Precision precision) {
+  if (precision == Precision::kF32) return DefaultTolerance(dtype);
+  return std::max(DefaultTolerance(dtype),
+                  DefaultTolerance(precision == Precision::kBF16 ? DType::kBF16 : DType::kF16));
+}
+
 std::string InterfaceOf(const Graph& graph) {
   Strings inputs;
   for (const Value* input : graph.inputs()) {
@@ -30,7 +36,7 @@ Comparison Compare(const std::string& feed, const NamedTensor& wanted, const Ten
   } else if (!IsFloat(want.dtype())) {
     if (!want.SameAs(got)) comparison.fault = "the values differ";
   } else {
-    const double tolerance = options.tolerance.value_or(DefaultTolerance(want.dtype()));
+    const double tolerance = options.tolerance.value_or(DefaultTolerance(want.dtype(), options.precision));
     comparison.error = ErrorOf(want, got, options.absolute_tolerance);
     if (comparison.error > tolerance)
       comparison.fault = fmt::format("the error {:.1e} is above {:.1e}", comparison.error, tolerance);
@@ -89,6 +95,7 @@ absl::StatusOr<Verification> Verify(const Session& original, const Session& othe
     }
     ++done;
     const absl::StatusOr<NamedTensors> actual = other.Run(feed.inputs);
+    if (absl::IsUnimplemented(actual.status())) return At(other.model().path.native(), actual.status());
     if (!actual.ok())
       verification.comparisons.push_back({.feed = feed.name, .output = "run", .fault = MessageOf(actual.status())});
     for (size_t i = 0; actual.ok() && i < expected->size(); ++i) {

@@ -22,6 +22,8 @@ struct VerifyOptions {
   // The largest ErrorOf that passes for floats. By default 1e-3 for f32, 1e-7 for f64, 2e-2 for f16 and 1e-1 for bf16.
   std::optional<double> tolerance;
   double absolute_tolerance = 0;  // Smaller differences do not count.
+  // That of the other Session. The default tolerance is at least that of its format, and TF32 counts as f16.
+  Precision precision = Precision::kF32;
 };
 
 struct Comparison {

@@ -32,6 +32,14 @@ std::shared_ptr<Storage> Storage::Allocate(size_t size) {
   return storage;
 }
 
+std::shared_ptr<Storage> Storage::Borrow(std::shared_ptr<std::byte> data, size_t size) {
+  std::shared_ptr<Storage> storage(new Storage);
+  storage->data_ = data.get();
+  storage->size_ = size;
+  storage->borrowed_ = std::move(data);
+  return storage;
+}
+
 absl::StatusOr<std::shared_ptr<Storage>> Storage::Map(const std::filesystem::path& path) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) return FileError(path);
@@ -53,6 +61,7 @@ absl::StatusOr<std::shared_ptr<Storage>> Storage::Map(const std::filesystem::pat
 }
 
 Storage::~Storage() {
+  if (borrowed_) return;
   if (path_.empty()) {
     ::operator delete(data_, kAlignment);
   } else {

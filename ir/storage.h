@@ -15,6 +15,8 @@ class Storage {
  public:
   // Uninitialised, and aligned for any vector type. Throws std::bad_alloc like any allocation.
   static std::shared_ptr<Storage> Allocate(size_t size);
+  // Memory that another keeps: `data` is released with the last user.
+  static std::shared_ptr<Storage> Borrow(std::shared_ptr<std::byte> data, size_t size);
   // Read-only. Errors name the file.
   static absl::StatusOr<std::shared_ptr<Storage>> Map(const std::filesystem::path& path);
 
@@ -40,6 +42,7 @@ class Storage {
   std::byte* data_ = nullptr;
   size_t size_ = 0;
   std::filesystem::path path_;
+  std::shared_ptr<std::byte> borrowed_;
 };
 
 // A text file's contents, less a byte-order mark.

@@ -5,7 +5,8 @@
 #include <set>
 
 #include "graphfuse/ops/semantics.h"
-#include "graphfuse/runtime/plan.h"
+#include "graphfuse/runtime/cpu_backend.h"
+#include "graphfuse/runtime/cuda/backend.h"
 
 namespace graphfuse {
 namespace {
@@ -94,10 +95,8 @@ absl::StatusOr<Tensor> StackRows(const std::vector<Tensor>& rows, const Type& de
 
 class StagedExecutor : public Executor {
  public:
-  StagedExecutor(const Graph& graph, const OpRegistry& registry, const ExecutorOptions& options)
-      : graph_(graph),
-        pool_(kernels::MakeThreadPool(options.threads)),
-        resources_{registry, known_, *pool_, options.use_kernels} {
+  StagedExecutor(const Graph& graph, const OpRegistry& registry, std::unique_ptr<Backend> backend)
+      : graph_(graph), backend_(std::move(backend)), resources_{registry, known_, *backend_} {
     for (const Value* constant : graph.constants()) {
       if (constant->data()) known_[constant] = *constant->data();
     }
@@ -110,7 +109,8 @@ class StagedExecutor : public Executor {
     });
   }
 
-  int threads() const override { return pool_->threads(); }
+  int threads() const override { return backend_->threads(); }
+  std::optional<double> device_milliseconds() const override { return backend_->device_milliseconds(); }
 
   absl::StatusOr<std::vector<Tensor>> Run(std::span<const Tensor> inputs) override {
     if (inputs.size() != graph_.inputs().size())
@@ -129,7 +129,7 @@ class StagedExecutor : public Executor {
   }
 
  private:
-  using PlanList = std::list<std::pair<std::string, std::unique_ptr<Plan>>>;  // The most recently used first.
+  using PlanList = std::list<std::pair<std::string, std::unique_ptr<BoundPlan>>>;  // The most recently used first.
 
   Tensor Get(const Value* value) {
     const auto known = known_.find(value);
@@ -174,11 +174,12 @@ class StagedExecutor : public Executor {
     if (const auto found = std::ranges::find(plans, key, &PlanList::value_type::first); found != plans.end()) {
       plans.splice(plans.begin(), plans, found);
     } else {
-      GF_ASSIGN_OR_RETURN(std::unique_ptr<Plan> plan, Plan::Compile(segment, inputs, resources_));
-      plans.emplace_front(std::move(key), std::move(plan));
+      GF_ASSIGN_OR_RETURN(Plan plan, Plan::Compile(segment, inputs, resources_));
+      GF_ASSIGN_OR_RETURN(std::unique_ptr<BoundPlan> bound, backend_->Bind(std::move(plan)));
+      plans.emplace_front(std::move(key), std::move(bound));
       if (plans.size() > kPlansPerSegment) plans.pop_back();
     }
-    GF_ASSIGN_OR_RETURN(const std::vector<Tensor> outputs, plans.front().second->Run(inputs, resources_));
+    GF_ASSIGN_OR_RETURN(const std::vector<Tensor> outputs, plans.front().second->Run(inputs));
     SetAll(segment.outputs, outputs);
     return absl::OkStatus();
   }
@@ -252,7 +253,7 @@ class StagedExecutor : public Executor {
   }
 
   const Graph& graph_;
-  std::unique_ptr<kernels::ThreadPool> pool_;
+  std::unique_ptr<Backend> backend_;
   KnownTensors known_;
   PlanResources resources_;
   absl::flat_hash_map<const Region*, std::vector<RunStage>> stages_;
@@ -267,7 +268,12 @@ class StagedExecutor : public Executor {
 absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(const Graph& graph, const OpRegistry& registry,
                                                            const ExecutorOptions& options) {
   GF_RETURN_IF_ERROR(CheckRunnable(graph, registry));
-  return std::make_unique<StagedExecutor>(graph, registry, options);
+  if (options.device == Device::kCuda) {
+    GF_ASSIGN_OR_RETURN(std::unique_ptr<Backend> backend, MakeCudaBackend(options.precision));
+    return std::make_unique<StagedExecutor>(graph, registry, std::move(backend));
+  }
+  if (options.precision != Precision::kF32) return Invalid("on the CPU the precision is always f32");
+  return std::make_unique<StagedExecutor>(graph, registry, MakeCpuBackend(registry, options));
 }
 
 }  // namespace graphfuse

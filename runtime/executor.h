@@ -1,7 +1,8 @@
-// Runs a graph on the CPU.
+// Runs a graph.
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -9,9 +10,15 @@
 
 namespace graphfuse {
 
+enum class Device : uint8_t { kCpu, kCuda };
+// How a CUDA device stores and multiplies a model's f32 tensors. Inputs and outputs keep their dtypes.
+enum class Precision : uint8_t { kF32, kTf32, kF16, kBF16 };
+
 struct ExecutorOptions {
   int threads = 0;          // 0 means one for each CPU that the process may use.
   bool use_kernels = true;  // If false, the plain evaluator runs every op.
+  Device device = Device::kCpu;
+  Precision precision = Precision::kF32;
 };
 
 class Executor {
@@ -26,6 +33,8 @@ class Executor {
   // new shapes compiles Plans for them. Calls from several threads take turns.
   virtual absl::StatusOr<std::vector<Tensor>> Run(std::span<const Tensor> inputs) = 0;
   virtual int threads() const = 0;
+  // How long the card has worked for all runs so far, copies from and to the host aside. Nothing on the CPU.
+  virtual std::optional<double> device_milliseconds() const = 0;
 };
 
 }  // namespace graphfuse

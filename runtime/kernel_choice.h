@@ -1,34 +1,14 @@
-// Which kernel runs a call.
+// Which CPU kernel runs a call.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <span>
 
 #include "graphfuse/ops/op_call.h"
+#include "graphfuse/runtime/kernel.h"
 #include "graphfuse/runtime/weight_cache.h"
 
 namespace graphfuse {
-
-// Where a call's tensors are during one run. Null for an absent operand, and for an optional result that is not needed.
-struct KernelArgs {
-  template <typename T = float>
-  const T* in(size_t i) const {
-    return i < inputs.size() ? reinterpret_cast<const T*>(inputs[i]) : nullptr;
-  }
-  float* out(size_t i = 0) const { return reinterpret_cast<float*>(outputs[i]); }
-
-  std::span<std::byte* const> inputs, outputs;
-  float* scratch;
-  kernels::ThreadPool& pool;
-};
-
-struct Kernel {
-  std::function<absl::Status(const KernelArgs&)> run;
-  int64_t scratch_floats = 0;
-  // An operand that the kernel has packed or reads byte by byte, so that it needs no aligned copy.
-  int raw_input = -1;
-};
 
 // `call` and `results` have static types. Nothing if no kernel takes the call.
 std::optional<Kernel> ChooseKernel(const OpCall& call, std::span<const Type> results, WeightCache& weights,

@@ -1,31 +1,32 @@
 #include "graphfuse/runtime/plan.h"
 
-#include <absl/cleanup/cleanup.h>
-
-#include <cstring>
 #include <map>
 
 #include "graphfuse/ops/builder.h"
 #include "graphfuse/ops/primitive.h"
 #include "graphfuse/ops/semantics.h"
+#include "graphfuse/runtime/backend.h"
 
 namespace graphfuse {
 namespace {
 
 // Larger tensors that follow from shapes alone are still computed on each run, so that cached Plans stay small.
 constexpr int64_t kEarlyBytes = 256 << 10;
-constexpr size_t kAlignment = 64;
+constexpr size_t kAlignment = 128;
 
-}  // namespace
+using Buffer = Plan::Buffer;
+using Slot = Plan::Slot;
+using Step = Plan::Step;
 
-class Plan::Compiler {
+class Compiler {
  public:
-  Compiler(Plan& plan, const Segment& segment, PlanResources& resources)
+  Compiler(Plan& plan, const Segment& segment, const PlanResources& resources)
       : plan_(plan), segment_(segment), resources_(resources) {}
 
   absl::Status Compile(std::span<const Tensor> inputs) {
     for (size_t i = 0; i < inputs.size(); ++i) {
-      const Slot fed{AddBuffer({Buffer::Kind::kInput}), inputs[i].type().WithoutContents()};
+      const Slot fed{AddBuffer({Buffer::Kind::kInput, inputs[i].byte_size()}), inputs[i].type().WithoutContents(),
+                     inputs[i].dtype()};
       slots_[segment_.inputs[i]] = fed;
     }
     for (size_t i = 0; i < inputs.size(); ++i) {
@@ -35,7 +36,7 @@ class Plan::Compiler {
       if (absl::Status status = Add(*node, *node); !status.ok()) return At(node->Describe(), status);
     }
     for (const Value* output : segment_.outputs) {
-      Buffer& buffer = plan_.buffers_[plan_.outputs_.emplace_back(slots_.at(output)).buffer];
+      Buffer& buffer = plan_.buffers[plan_.outputs.emplace_back(slots_.at(output)).buffer];
       if (buffer.kind == Buffer::Kind::kArena) buffer.kind = Buffer::Kind::kOutput;
     }
     PlaceInArena();
@@ -44,13 +45,12 @@ class Plan::Compiler {
 
  private:
   int AddBuffer(Buffer buffer) {
-    plan_.buffers_.push_back(std::move(buffer));
-    return static_cast<int>(plan_.buffers_.size()) - 1;
+    plan_.buffers.push_back(std::move(buffer));
+    return static_cast<int>(plan_.buffers.size()) - 1;
   }
 
   Slot FixedSlot(const Tensor& data) {
-    return {AddBuffer({.kind = Buffer::Kind::kFixed, .storage = data.storage(), .offset = data.offset()}), data.type(),
-            data};
+    return {AddBuffer({.kind = Buffer::Kind::kFixed, .data = data}), data.type(), data.dtype(), data};
   }
 
   Slot SlotOf(const Value* value) {
@@ -64,9 +64,11 @@ class Plan::Compiler {
     Step step{&origin, &node, registry.Find(node.op())};
     for (const Value* operand : node.operands()) step.inputs.push_back(SlotOf(operand));
     OpCall call{*step.def, node.attributes(), {}, static_cast<int>(node.results().size())};
+    absl::InlinedVector<DType, 6> stored;
     bool all_known = true;
     for (const Slot& slot : step.inputs) {
       call.operands.push_back({slot.buffer < 0 ? nullptr : &slot.type, slot.data.has_data() ? &slot.data : nullptr});
+      stored.push_back(slot.stored);
       all_known &= slot.buffer < 0 || slot.data.has_data();
     }
     GF_ASSIGN_OR_RETURN(const Types types, InferResults(registry, call));
@@ -82,21 +84,19 @@ class Plan::Compiler {
       return absl::OkStatus();
     }
     if (IsReshape(node.op())) {
-      slots_[node.result()] = {step.inputs[0].buffer, types[0].WithoutContents()};
+      slots_[node.result()] = {step.inputs[0].buffer, types[0].WithoutContents(), step.inputs[0].stored};
       return absl::OkStatus();
     }
-    if (resources_.use_kernels) {
-      step.kernel = ChooseKernel(call, types, resources_.weights, resources_.pool.threads()).value_or(Kernel());
-      // The parts of a composite may have kernels.
-      if (!step.kernel.run && step.def->is_composite() && call.type(0).dtype == DType::kF32)
-        return AddDecomposition(step, types);
-    }
+    GF_ASSIGN_OR_RETURN(step.kernel, resources_.backend.Choose(call, stored, types));
+    // The parts of a composite may have kernels.
+    if (!step.kernel.run && step.def->is_composite() && resources_.backend.Decomposes(call))
+      return AddDecomposition(step, types);
     AddStep(std::move(step), types);
     return absl::OkStatus();
   }
 
   absl::Status AddDecomposition(const Step& step, const Types& types) {
-    Graph& graph = *plan_.decompositions_.emplace_back(std::make_unique<Graph>());
+    Graph& graph = *plan_.decompositions.emplace_back(std::make_unique<Graph>());
     Rewriter rewriter(graph);
     Values operands;
     for (const Slot& slot : step.inputs) {
@@ -118,110 +118,56 @@ class Plan::Compiler {
   }
 
   void AddStep(Step step, const Types& types) {
-    const int index = static_cast<int>(plan_.steps_.size());
-    for (int i = 0; i < std::ssize(step.inputs); ++i) {
-      Slot& slot = step.inputs[i];
-      if (slot.buffer < 0) continue;
-      if (step.kernel.run && plan_.buffers_[slot.buffer].kind == Buffer::Kind::kFixed && i != step.kernel.raw_input) {
-        slot = FixedSlot(*plan_.aligned_.emplace_back(resources_.weights.Aligned(plan_.TensorOf(slot))));
-      }
-      plan_.buffers_[slot.buffer].last_step = index;
+    const int index = static_cast<int>(plan_.steps.size());
+    for (const Slot& slot : step.inputs) {
+      if (slot.buffer >= 0) plan_.buffers[slot.buffer].last_step = index;
     }
     const std::vector<SlotCompat>& declared = step.def->compat.outputs;
     for (size_t i = 0; i < types.size(); ++i) {
-      Slot& slot = step.outputs.emplace_back(Slot{.type = types[i].WithoutContents()});
+      const DType stored = step.kernel.stored.empty() ? types[i].dtype : step.kernel.stored[i];
+      Slot& slot = step.outputs.emplace_back(Slot{.type = types[i].WithoutContents(), .stored = stored});
       if (i < declared.size() && declared[i].optional && step.node->result(i)->uses().empty()) continue;
-      slot.buffer = AddBuffer({Buffer::Kind::kArena, *ByteSize(slot.type.dtype, *slot.type.StaticShape()), index});
+      slot.buffer = AddBuffer({Buffer::Kind::kArena, *ByteSize(stored, *slot.type.StaticShape()), index});
       slots_[step.node->result(i)] = slot;
     }
     if (step.kernel.scratch_floats > 0)
       step.scratch = AddBuffer({Buffer::Kind::kArena, step.kernel.scratch_floats * sizeof(float), index});
-    step.addresses.resize(step.inputs.size() + step.outputs.size());
-    plan_.steps_.push_back(std::move(step));
+    plan_.steps.push_back(std::move(step));
   }
 
   // First fit, which reuses the memory that was touched most recently.
   void PlaceInArena() {
     std::map<size_t, const Buffer*> live;
-    for (int index = 0; index < std::ssize(plan_.steps_); ++index) {
+    for (int index = 0; index < std::ssize(plan_.steps); ++index) {
       std::erase_if(live, [&](const auto& entry) { return entry.second->last_step < index; });
       const auto place = [&](int id) {
-        if (id < 0 || plan_.buffers_[id].kind != Buffer::Kind::kArena || plan_.buffers_[id].size == 0) return;
-        Buffer& buffer = plan_.buffers_[id];
+        if (id < 0 || plan_.buffers[id].kind != Buffer::Kind::kArena || plan_.buffers[id].size == 0) return;
+        Buffer& buffer = plan_.buffers[id];
         for (const auto& [offset, other] : live) {
           if (buffer.offset + buffer.size <= offset) break;
           buffer.offset = (offset + other->size + kAlignment - 1) / kAlignment * kAlignment;
         }
         live[buffer.offset] = &buffer;
-        plan_.arena_size_ = std::max(plan_.arena_size_, buffer.offset + buffer.size);
+        plan_.arena_size = std::max(plan_.arena_size, buffer.offset + buffer.size);
       };
-      for (const Slot& slot : plan_.steps_[index].outputs) place(slot.buffer);
-      place(plan_.steps_[index].scratch);
+      for (const Slot& slot : plan_.steps[index].outputs) place(slot.buffer);
+      place(plan_.steps[index].scratch);
     }
   }
 
   Plan& plan_;
   const Segment& segment_;
-  PlanResources& resources_;
+  const PlanResources& resources_;
   absl::flat_hash_map<const Value*, Slot> slots_;
 };
 
-absl::StatusOr<std::unique_ptr<Plan>> Plan::Compile(const Segment& segment, std::span<const Tensor> inputs,
-                                                    PlanResources& resources) {
-  auto plan = std::make_unique<Plan>();
-  GF_RETURN_IF_ERROR(Compiler(*plan, segment, resources).Compile(inputs));
+}  // namespace
+
+absl::StatusOr<Plan> Plan::Compile(const Segment& segment, std::span<const Tensor> inputs,
+                                   const PlanResources& resources) {
+  Plan plan;
+  GF_RETURN_IF_ERROR(Compiler(plan, segment, resources).Compile(inputs));
   return plan;
-}
-
-Tensor Plan::TensorOf(const Slot& slot) const {
-  const Buffer& buffer = buffers_[slot.buffer];
-  return *Tensor::Within(buffer.storage, buffer.offset, slot.type.dtype, *slot.type.StaticShape());
-}
-
-absl::StatusOr<std::vector<Tensor>> Plan::Run(std::span<const Tensor> inputs, PlanResources& resources) {
-  if (resources.arena->size() < arena_size_) resources.arena = Storage::Allocate(arena_size_);
-  const absl::Cleanup release = [&] {
-    for (Buffer& buffer : buffers_) {
-      if (buffer.kind != Buffer::Kind::kFixed) buffer.storage.reset();
-    }
-  };
-  for (size_t i = 0; i < buffers_.size(); ++i) {
-    Buffer& buffer = buffers_[i];
-    if (buffer.kind == Buffer::Kind::kInput) buffer.storage = inputs[i].storage(), buffer.offset = inputs[i].offset();
-    if (buffer.kind == Buffer::Kind::kArena) buffer.storage = resources.arena;
-    if (buffer.kind == Buffer::Kind::kOutput) buffer.storage = Storage::Allocate(buffer.size);
-  }
-  for (Step& step : steps_) {
-    if (absl::Status status = RunStep(step, resources); !status.ok()) return At(step.origin->Describe(), status);
-  }
-  std::vector<Tensor> outputs;
-  outputs.reserve(outputs_.size());
-  for (const Slot& slot : outputs_) outputs.push_back(TensorOf(slot));
-  return outputs;
-}
-
-absl::Status Plan::RunStep(Step& step, PlanResources& resources) {
-  const size_t count = step.inputs.size();
-  for (size_t i = 0; i < step.addresses.size(); ++i)
-    step.addresses[i] = AddressOf((i < count ? step.inputs[i] : step.outputs[i - count]).buffer);
-  const std::span<std::byte* const> addresses(step.addresses);
-  if (step.kernel.run) {
-    return step.kernel.run({addresses.first(count), addresses.subspan(count),
-                            reinterpret_cast<float*>(AddressOf(step.scratch)), resources.pool});
-  }
-  OpCall call{*step.def, step.node->attributes(), OpCall::Operands(count), static_cast<int>(step.outputs.size())};
-  std::vector<Tensor> operands(count);
-  for (size_t i = 0; i < count; ++i) {
-    if (step.inputs[i].buffer >= 0)
-      call.operands[i] = {&step.inputs[i].type, &(operands[i] = TensorOf(step.inputs[i]))};
-  }
-  GF_ASSIGN_OR_RETURN(const Tensors results, Evaluate(resources.registry, call));
-  for (size_t i = 0; i < results.size(); ++i) {
-    if (step.outputs[i].buffer < 0) continue;
-    GF_CHECK(results[i].byte_size() == buffers_[step.outputs[i].buffer].size);
-    std::memcpy(addresses[count + i], results[i].bytes(), results[i].byte_size());
-  }
-  return absl::OkStatus();
 }
 
 }  // namespace graphfuse

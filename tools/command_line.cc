@@ -82,6 +82,20 @@ void AddThreads(CLI::App& command, Arguments& a) {
   command.add_option("--threads", a.executor.threads, "By default one for each CPU")->check(CLI::Range(1, 1024));
 }
 
+template <typename T>
+void AddChoice(CLI::App& command, const std::string& flag, T& choice, const Strings& names, const std::string& help) {
+  const auto choose = [&choice, names](const std::string& name) {
+    choice = static_cast<T>(std::ranges::find(names, name) - names.begin());
+  };
+  command.add_option_function<std::string>(flag, choose, help)->check(CLI::IsMember(names))->default_str(names[0]);
+}
+
+void AddDevice(CLI::App& command, Arguments& a) {
+  AddChoice(command, "--device", a.executor.device, {"cpu", "cuda"}, "Where the model runs");
+  AddChoice(command, "--precision", a.executor.precision, {"f32", "tf32", "f16", "bf16"},
+            "With --device cuda: how float32 tensors are stored and multiplied");
+}
+
 void AddInputs(CLI::App& command, Arguments& a, const std::string& help) {
   AddList(
       command, "--inputs", [&](const Strings& paths) { a.inputs = paths; }, "FILE.npz", help);
@@ -90,6 +104,7 @@ void AddInputs(CLI::App& command, Arguments& a, const std::string& help) {
 void AddSession(CLI::App& command, Arguments& a) {
   AddModel(command, a);
   AddThreads(command, a);
+  AddDevice(command, a);
   command.add_flag("--no-optimize", a.no_optimize, "Runs the model as it is");
   AddPasses(command, a);
 }
@@ -154,12 +169,12 @@ int RunCommandLine(int argc, const char* const* argv) {
       .add_flag("!--no-replay", a.write.replay, "Writes every op from its core op, to test the format's definitions")
       ->group("");
 
-  CLI::App& run = add("run", "Runs a model on the CPU", RunCommand);
+  CLI::App& run = add("run", "Runs a model", RunCommand);
   AddSession(run, a);
   AddInputs(run, a, "The inputs, by name");
   run.add_option("-o,--outputs", a.output, "Where to write the outputs")->type_name("FILE.npz");
 
-  CLI::App& bench = add("bench", "Times a model on the CPU", BenchCommand);
+  CLI::App& bench = add("bench", "Times a model", BenchCommand);
   AddSession(bench, a);
   AddInputs(bench, a, "The inputs, by name. By default they are generated");
   bench.add_option("--seconds", a.seconds, "How long to keep timing")
@@ -168,8 +183,9 @@ int RunCommandLine(int argc, const char* const* argv) {
 
   CLI::App& verify = add("verify", "Checks that two models give the same answers", VerifyCommand);
   AddModel(verify, a);
-  verify.add_option("other", a.other_model, "The model to compare with it")->required();
+  verify.add_option("other", a.other_model, "The model to compare with it. With --device cuda, by default itself");
   AddVerification(verify, a);
+  AddDevice(verify, a);
 
   CLI::App& inspect = add("inspect", "Shows a model's inputs, outputs and ops", InspectCommand);
   AddModel(inspect, a);
@@ -181,12 +197,15 @@ int RunCommandLine(int argc, const char* const* argv) {
   explain.add_option("--at", a.at, "Only the near misses at this value");
 
   add("passes", "Lists the passes, in the order in which they run", PassesCommand);
-  add("targets", "Lists the targets", TargetsCommand);
+  add("targets", "Lists the targets, or prints one", TargetsCommand)
+      .add_option("name", a.target_name, "The target whose file to print");
 
   try {
     app.parse(argc, argv);
     if (chosen == nullptr) return fmt::print(stderr, "{}", app.help()), kWrongUsage;
     if (const absl::Status names = CheckNames(a.optimize); !names.ok()) return Fail(MessageOf(names), kWrongUsage);
+    if (a.executor.device == Device::kCpu && a.executor.precision != Precision::kF32)
+      return Fail("--precision needs --device cuda", kWrongUsage);
     // Past a limit on file size, a write should fail like any other, so that the staged files are removed.
     std::signal(SIGXFSZ, SIG_IGN);
     const absl::Status status = chosen(a);

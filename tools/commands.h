@@ -8,7 +8,7 @@
 namespace graphfuse {
 
 struct Arguments {
-  std::string model, other_model, output, at;
+  std::string model, other_model, output, at, target_name;
   Strings inputs, requirements;
   LoadOptions load;
   OptimizeOptions optimize;

@@ -33,7 +33,9 @@ absl::StatusOr<Feed> FeedFor(const Session& session, const Arguments& arguments)
   }
   for (int attempt = 0; attempt < kFeedAttempts; ++attempt) {
     GF_ASSIGN_OR_RETURN(NamedTensors inputs, At(arguments.model, GenerateFeed(*session.model().graph, attempt)));
-    if (session.Run(inputs).ok()) return Feed{arguments.model, std::move(inputs)};
+    const absl::Status status = session.Run(inputs).status();
+    if (status.ok()) return Feed{arguments.model, std::move(inputs)};
+    if (!absl::IsInvalidArgument(status)) return At(arguments.model, status);
   }
   return Invalid("{}: the model rejects every generated input; give --inputs or --input-shape", arguments.model);
 }
@@ -72,39 +74,51 @@ absl::Status BenchCommand(const Arguments& arguments) {
   GF_RETURN_IF_ERROR(At(feed.name, session.Run(feed.inputs).status()));
   const double first_answer = MillisecondsSince(opened);
   GF_RETURN_IF_ERROR(At(feed.name, session.Run(feed.inputs).status()));
-  std::vector<double> times;
+  std::vector<double> times, device_times;
   for (const Clock::time_point begin = Clock::now();
        times.size() < 5 || MillisecondsSince(begin) < 1e3 * arguments.seconds;) {
+    const std::optional<double> worked = session.device_milliseconds();
     const Clock::time_point start = Clock::now();
     GF_RETURN_IF_ERROR(At(feed.name, session.Run(feed.inputs).status()));
     times.push_back(MillisecondsSince(start));
+    if (worked) device_times.push_back(*session.device_milliseconds() - *worked);
   }
   std::ranges::sort(times);
+  std::ranges::sort(device_times);
   const double median = times[times.size() / 2], slow = times[times.size() * 99 / 100];
-  if (arguments.json) {
-    PrintJson({{"median_ms", median},
+  Json json = {{"median_ms", median},
                {"min_ms", times[0]},
                {"p99_ms", slow},
                {"first_answer_ms", first_answer},
                {"runs", times.size()},
                {"threads", session.threads()},
-               {"inputs", TypesOf(feed.inputs)}});
+               {"inputs", TypesOf(feed.inputs)}};
+  std::string place = fmt::format("on {} threads", session.threads());
+  if (!device_times.empty()) {
+    json["device_ms"] = device_times[device_times.size() / 2];
+    place = fmt::format("({:.3f} ms on the card, without the copies)", json["device_ms"].get<double>());
+  }
+  if (arguments.json) {
+    PrintJson(json);
   } else {
-    fmt::print(
-        "{}\nmedian {:.3f} ms, best {:.3f} ms, p99 {:.3f} ms over {} runs on {} threads; first answer after {:.0f} "
-        "ms\n",
-        SpellTypes(feed.inputs, ", "), median, times[0], slow, times.size(), session.threads(), first_answer);
+    fmt::print("{}\nmedian {:.3f} ms, best {:.3f} ms, p99 {:.3f} ms over {} runs {}; first answer after {:.0f} ms\n",
+               SpellTypes(feed.inputs, ", "), median, times[0], slow, times.size(), place, first_answer);
   }
   return absl::OkStatus();
 }
 
 absl::StatusOr<Verification> VerifyAgainst(const std::filesystem::path& other_model, const Arguments& arguments) {
   GF_ASSIGN_OR_RETURN(Model original, LoadToRun(arguments.model, arguments.load));
-  GF_ASSIGN_OR_RETURN(Model other, LoadToRun(other_model, {arguments.load.read}));
-  const SessionOptions as_it_is{arguments.executor, std::nullopt};
+  GF_ASSIGN_OR_RETURN(Model other, other_model.empty() ? LoadToRun(arguments.model, arguments.load)
+                                                       : LoadToRun(other_model, {arguments.load.read}));
+  // The original always runs as it is, on the CPU. On a card the other runs as `run` would run it.
+  const SessionOptions as_it_is{{arguments.executor.threads}, std::nullopt};
+  const bool on_card = arguments.executor.device != Device::kCpu;
+  GF_ASSIGN_OR_RETURN(const Session second,
+                      Session::Create(std::move(other), on_card ? SessionOptions{arguments.executor} : as_it_is));
   GF_ASSIGN_OR_RETURN(const Session first, Session::Create(std::move(original), as_it_is));
-  GF_ASSIGN_OR_RETURN(const Session second, Session::Create(std::move(other), as_it_is));
   VerifyOptions options = arguments.verify;
+  options.precision = arguments.executor.precision;
   for (const std::string& path : arguments.inputs) {
     GF_ASSIGN_OR_RETURN(options.feeds.emplace_back(Feed{path}).inputs, ReadNpz(path));
   }
@@ -121,6 +135,8 @@ absl::Status FirstFault(const Verification& verification) {
 }
 
 absl::Status VerifyCommand(const Arguments& arguments) {
+  if (arguments.other_model.empty() && arguments.executor.device == Device::kCpu)
+    return absl::FailedPreconditionError("other is required (see --help)");
   GF_ASSIGN_OR_RETURN(const Verification verification, VerifyAgainst(arguments.other_model, arguments));
   Json rows = Json::array();
   for (const Comparison& each : verification.comparisons) {

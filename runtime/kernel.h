@@ -1,0 +1,35 @@
+// A kernel with all that is known ahead of a run bound to it.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "graphfuse/ir/dtype.h"
+#include "graphfuse/kernels/thread_pool.h"
+
+namespace graphfuse {
+
+// Where a call's tensors are during one run. Null for an absent operand, and for an optional result that is not needed.
+struct KernelArgs {
+  template <typename T = float>
+  const T* in(size_t i) const {
+    return i < inputs.size() ? reinterpret_cast<const T*>(inputs[i]) : nullptr;
+  }
+  float* out(size_t i = 0) const { return reinterpret_cast<float*>(outputs[i]); }
+
+  std::span<std::byte* const> inputs, outputs;
+  float* scratch;
+  kernels::ThreadPool& pool;
+};
+
+struct Kernel {
+  std::function<absl::Status(const KernelArgs&)> run;
+  int64_t scratch_floats = 0;
+  // An operand that the kernel has packed or reads byte by byte, so that it needs no aligned copy.
+  int raw_input = -1;
+  // How it stores each result. Empty if as their types say.
+  std::vector<DType> stored;
+};
+
+}  // namespace graphfuse
