@@ -44,7 +44,8 @@ absl::StatusOr<Target> FindTarget(const std::string& name, const OpRegistry& reg
   return Target::Parse({name, text}, registry);
 }
 
-absl::StatusOr<std::vector<Pass>> SelectPasses(const OptimizeOptions& options, const OpRegistry& registry) {
+absl::StatusOr<std::vector<Pass>> SelectPasses(const OptimizeOptions& options, const Target& target,
+                                               const OpRegistry& registry) {
   GF_ASSIGN_OR_RETURN(std::vector<Pass> passes, BuiltInPasses(registry));
   passes.insert(passes.begin(), options.extra_passes.begin(), options.extra_passes.end());
   std::ranges::stable_sort(passes, {}, &Pass::stage);
@@ -55,11 +56,15 @@ absl::StatusOr<std::vector<Pass>> SelectPasses(const OptimizeOptions& options, c
       if (!Contains(names, name)) return UnknownName("pass", name, names);
     }
   }
+  for (const std::string& name : target.wanted_passes()) {
+    if (!Contains(names, name)) return At(target.PlaceOf(""), UnknownName("pass", name, names));
+  }
   if (Contains(options.skip, kLegalizePass))
     return Invalid("{} cannot be skipped: without it the output would not load", kLegalizePass);
   std::erase_if(passes, [&](const Pass& pass) {
-    const bool chosen = !options.passes || Contains(*options.passes, pass.name) ||
-                        (pass.name == kLegalizePass && !options.passes->empty());
+    const bool chosen = options.passes ? Contains(*options.passes, pass.name) ||
+                                             (pass.name == kLegalizePass && !options.passes->empty())
+                                       : !pass.on_request || Contains(target.wanted_passes(), pass.name);
     return !chosen || Contains(options.skip, pass.name);
   });
   return passes;
@@ -69,8 +74,8 @@ absl::StatusOr<Report> OptimizeFor(Model& model, const FormatLimits& format, con
   GF_ASSIGN_OR_RETURN(const Target target, FindTarget(options.target, *model.registry));
   if (!target.Reads(format.name()))
     return Invalid("{}: target {} does not read {} models", model.path.string(), target.name(), format.name());
-  GF_ASSIGN_OR_RETURN(const std::vector<Pass> passes, SelectPasses(options, *model.registry));
-  Report report{target.name()};
+  GF_ASSIGN_OR_RETURN(const std::vector<Pass> passes, SelectPasses(options, target, *model.registry));
+  Report report{.target = target.name(), .loaded_by = target.LoadedBy(format.name())};
   PassContext context{*model.graph, *model.registry,      target,
                       format,       options.growth_limit, options.explain ? &report.near_misses : nullptr};
   GF_ASSIGN_OR_RETURN(report.passes, At(model.path.native(), RunPasses(passes, context, options.observer)));
@@ -115,6 +120,23 @@ absl::StatusOr<Model> Load(const std::filesystem::path& path, const LoadOptions&
 
 absl::StatusOr<Report> Optimize(Model& model, const OptimizeOptions& options) {
   return OptimizeFor(model, *model.envelope, options);
+}
+
+absl::StatusOr<Written> Save(const Model& model, const std::filesystem::path& destination,
+                             const WriteOptions& options) {
+  std::vector<Pass> passes;
+  WriteOptions completed = options;
+  completed.standardize = [&](Graph& graph) -> absl::Status {
+    if (passes.empty()) {
+      GF_ASSIGN_OR_RETURN(passes, BuiltInPasses(*model.registry));
+      std::erase_if(passes,
+                    [](const Pass& pass) { return pass.stage != Stage::kSimplify && pass.name != kLegalizePass; });
+    }
+    GF_ASSIGN_OR_RETURN(const Target portable, Target::BuiltIn("portable", *model.registry));
+    PassContext context{graph, *model.registry, portable, *model.envelope};
+    return RunPasses(passes, context).status();
+  };
+  return WriteModel(model, destination, completed);
 }
 
 absl::StatusOr<Session> Session::Create(Model model, const SessionOptions& options) {

@@ -48,16 +48,15 @@ struct Report {
   std::string target;
   std::vector<PassRecord> passes;
   std::vector<NearMiss> near_misses;
+  Strings loaded_by;  // The runtimes that load the result, as far as the target says.
 };
 
 // On failure the model may be partly rewritten, and should be dropped.
 absl::StatusOr<Report> Optimize(Model& model, const OptimizeOptions& options = {});
 
 // `destination` is a file or a folder. See WriteModel.
-inline absl::StatusOr<Written> Save(const Model& model, const std::filesystem::path& destination,
-                                    const WriteOptions& options = {}) {
-  return WriteModel(model, destination, options);
-}
+absl::StatusOr<Written> Save(const Model& model, const std::filesystem::path& destination,
+                             const WriteOptions& options = {});
 
 struct SessionOptions {
   ExecutorOptions executor;

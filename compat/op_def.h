@@ -26,6 +26,7 @@ struct Binding {
   Attributes fixed;
   std::string hook;
   bool legacy = false, read_only = false;
+  bool own = false;  // It mirrors the core op, and leaves out the attributes that hold their default.
 };
 
 struct OpDef {
@@ -46,6 +47,8 @@ struct OpDef {
   int result_like = -1;          // An input's index.
   std::vector<int> size_inputs;  // The inputs whose elements decide the shapes of the results.
   Strings unwritten_outputs;
+  Strings formed_from;
+  OpCompat unless_named;
   std::vector<Statement> decomposition;
   Binding binding;
 };

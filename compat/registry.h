@@ -30,6 +30,7 @@ class OpRegistry {
   std::span<const OpDef* const> BindingsOf(std::string_view dialect, std::string_view core) const;
   const std::deque<OpDef>& all() const { return definitions_; }
   Strings Names() const;
+  bool HasDialect(std::string_view dialect) const { return dialects_.contains(dialect); }
 
   // Whether any op of `dialect` may have the attribute with any value, or with this value, and mean the same.
   bool IsBookkeeping(std::string_view dialect, std::string_view attribute) const;

@@ -13,7 +13,8 @@ namespace graphfuse {
 struct RuleSpec {
   Strings match, let, require, replace, shared;
   bool exact = false;
-  std::string place;  // "file:line", for errors.
+  std::string place;   // "file:line", for errors.
+  std::string format;  // If set, the rule is left out unless this format's ops are defined.
 };
 
 struct PassSpec {

@@ -113,6 +113,26 @@ absl::Status ReadBinding(const schema::Op& op, const OpDef* core, OpDef& def) {
   return absl::OkStatus();
 }
 
+absl::Status MirrorCoreOp(const OpDef* core, OpDef& def) {
+  if (core == nullptr) return Invalid("`own` needs a core op");
+  constexpr schema::AttrType kWide[] = {schema::SCALAR, schema::BOOLEAN, schema::LONG,     schema::FLOAT64,
+                                        schema::STRING, schema::LONGS,   schema::FLOAT64S, schema::STRINGS};
+  def.fused = true;
+  def.binding = {.core = core->name(), .own = true};
+  def.compat.inputs = core->compat.inputs;
+  def.compat.outputs = core->compat.outputs;
+  for (const SlotCompat& slot : def.compat.inputs)
+    def.binding.inputs.push_back({.name = slot.name, .slot = IndexOf(def.compat.inputs, slot.name)});
+  for (const SlotCompat& slot : def.compat.outputs)
+    def.binding.outputs.push_back({.name = slot.name, .slot = IndexOf(def.compat.outputs, slot.name)});
+  for (const AttrCompat& attr : core->compat.attrs) {
+    def.compat.attrs.push_back({.name = attr.name, .kind = attr.kind, .optional = true});
+    def.binding.attrs.push_back(
+        {.name = attr.name, .attribute = attr.name, .stored_type = kWide[static_cast<int>(attr.kind)]});
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status ParseTextProto(const TextFile& file, protobuf::Message& message) {
@@ -208,6 +228,13 @@ absl::StatusOr<OpDef> ReadOpDef(const schema::Op& op, const std::string& dialect
             .regions = op.regions()};
   GF_ASSIGN_OR_RETURN(def.compat, ReadCompat(op));
   def.compat.op = is_core ? type : dialect + "." + type;
+  if (op.own()) GF_RETURN_IF_ERROR(MirrorCoreOp(core, def));
+  def.formed_from.assign(op.formed_from().begin(), op.formed_from().end());
+  if (op.has_unless_named()) {
+    schema::Op limits;
+    *limits.mutable_def() = op.unless_named();
+    GF_ASSIGN_OR_RETURN(def.unless_named, ReadCompat(limits, &def.compat));
+  }
   // Completing a definition by itself finds names that are listed twice or not bound.
   GF_RETURN_IF_ERROR(Complete(def.compat, def.compat, Unmentioned::kFree).status());
   for (const schema::Op& mode : op.mode()) {
@@ -229,7 +256,7 @@ absl::StatusOr<OpDef> ReadOpDef(const schema::Op& op, const std::string& dialect
   for (const std::string& text : op.decomposition()) {
     GF_ASSIGN_OR_RETURN(def.decomposition.emplace_back(), At(Quote(text), ParseStatement(text)));
   }
-  if (!is_core) GF_RETURN_IF_ERROR(ReadBinding(op, core, def));
+  if (!is_core && !op.own()) GF_RETURN_IF_ERROR(ReadBinding(op, core, def));
   return def;
 }
 
@@ -237,15 +264,22 @@ std::vector<RuleSpec> ReadRules(const protobuf::RepeatedPtrField<schema::Rule>& 
   std::vector<RuleSpec> specs;
   for (int i = 0; i < rules.size(); ++i) {
     const schema::Rule& rule = rules[i];
-    for (const std::string& op :
-         rule.each().empty() ? Strings{"OP"} : Strings(rule.each().begin(), rule.each().end())) {
-      const auto lines = [&](const protobuf::RepeatedPtrField<std::string>& texts) {
-        Strings result;
-        for (const std::string& text : texts) result.push_back(absl::StrReplaceAll(text, {{"OP(", op + "("}}));
-        return result;
-      };
-      specs.push_back({lines(rule.match()), lines(rule.let()), lines(rule.require()), lines(rule.replace()),
-                       lines(rule.shared()), rule.exact(), places[i]});
+    const auto or_else = [](const protobuf::RepeatedPtrField<std::string>& names, const char* name) {
+      return names.empty() ? Strings{name} : Strings(names.begin(), names.end());
+    };
+    for (const std::string& format : or_else(rule.formats(), "")) {
+      for (const std::string& op : or_else(rule.each(), "OP")) {
+        const auto lines = [&](const protobuf::RepeatedPtrField<std::string>& texts) {
+          Strings result;
+          for (const std::string& text : texts) {
+            result.push_back(absl::StrReplaceAll(text, {{"OP(", op + "("}}));
+            if (!format.empty()) absl::StrReplaceAll({{"FORMAT.", format + "."}}, &result.back());
+          }
+          return result;
+        };
+        specs.push_back({lines(rule.match()), lines(rule.let()), lines(rule.require()), lines(rule.replace()),
+                         lines(rule.shared()), rule.exact(), places[i], format});
+      }
     }
   }
   return specs;

@@ -42,6 +42,7 @@ class Target {
   // Errors name the file and the line.
   static absl::StatusOr<Target> Parse(const TextFile& file, const OpRegistry& registry);
   static absl::StatusOr<Target> BuiltIn(std::string_view name, const OpRegistry& registry);
+  static absl::StatusOr<TextFile> BuiltInFile(std::string_view name);
   static Strings BuiltInNames();
 
   const std::string& name() const { return name_; }
@@ -51,20 +52,35 @@ class Target {
     return formats_.empty() || format == "text" || Contains(formats_, format);
   }
   bool Lists(std::string_view op) const { return ops_.contains(op); }
+  // Whether rules pass through `op` on their way to one that the target lists.
+  bool BuildsOn(std::string_view op) const { return stepping_stones_.contains(op); }
+  const Strings& wanted_passes() const { return wanted_passes_; }
+  // The runtimes that load the output in this format, as far as the target says.
+  Strings LoadedBy(std::string_view format) const;
+  // "file:line" of the op's entry, or else of the file's start.
+  std::string PlaceOf(std::string_view op) const;
 
-  // Whether the runtime has `node`, as one of its own ops or as a standard op of the format. `is_used` says which
-  // results are needed.
+  // Whether a rule may form `node`: the runtime has it, as one of its own ops, as a standard op of the format or
+  // through a lowering that the target promises. `is_used` says which results are needed.
   Refusal Judge(const Node& node, const FormatLimits& format, absl::FunctionRef<bool(const Value&)> is_used) const;
+  // Whether the runtime has `node` as it stands.
   Refusal Judge(const Node& node, const FormatLimits& format) const;
 
  private:
   struct Entry {
     std::optional<OpCompat> limits;  // Nothing for an op with no definition.
     Strings formats;
+    bool lowered = false, lacking = false;
+    std::string place;
   };
 
-  std::string name_, doc_;
-  Strings formats_;
+  Refusal JudgeEntries(const Node& node, const FormatLimits& format, bool lowered_too,
+                       absl::FunctionRef<bool(const Value&)> is_used) const;
+
+  std::string name_, doc_, file_;
+  Strings formats_, wanted_passes_;
+  StringSet stepping_stones_;
+  StringMap<Strings> runtimes_;
   StringMap<std::vector<Entry>> ops_;
   std::vector<RuleSpec> lowering_rules_;
 };

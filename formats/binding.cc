@@ -157,8 +157,9 @@ absl::StatusOr<NativeOp> Binder::Lower(const Node& node, const OpDef& def, int64
   }
   for (const Binding::Link& link : binding.attrs) {
     if (!link.attribute.empty()) {
-      if (const Attribute* value = core.def->AttributeOf(core.attributes, link.attribute))
-        native.attributes.Set(link.name, *value);
+      const Attribute* value =
+          binding.own ? core.attributes.Find(link.attribute) : core.def->AttributeOf(core.attributes, link.attribute);
+      if (value != nullptr) native.attributes.Set(link.name, *value);
       core.attributes.Erase(link.attribute);
     } else if (const Tensor* data = link.slot >= 0 ? core.inputs[link.slot].data() : nullptr) {
       std::optional<Attribute> value = AsAttribute(*data, FindNamed(def.compat.attrs, link.name)->kind);

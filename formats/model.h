@@ -17,6 +17,8 @@ struct WriteOptions {
   bool replay = true;
   // For ONNX: whether the weights go into a file of their own. By default as in the input. Past 2 GB they always do.
   std::optional<bool> external_data;
+  // For ONNX, where each fused op of ours comes with a function: turns the graph of one into standard ops.
+  std::function<absl::Status(Graph&)> standardize;
   // Sees the written model before it is moved into place. If it fails, nothing is.
   std::function<absl::Status(const std::filesystem::path&)> check;
 };

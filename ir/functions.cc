@@ -157,12 +157,13 @@ Result Reduce(Arguments a, Combine combine) {
   return total;
 }
 
-// The sums of two lists' items.
-Result Plus(Arguments a) {
+// The sums or the differences of two lists' items.
+template <typename Combine>
+Result Pairwise(Arguments a) {
   if (!a[0].AsDims() || !a[1].AsDims() || a[0].As<List>()->size() != a[1].As<List>()->size()) return Misfit(a);
-  Dims sums = *a[0].AsDims();
-  std::ranges::transform(sums, *a[1].AsDims(), sums.begin(), std::plus());
-  return Term::ListOf(sums);
+  Dims items = *a[0].AsDims();
+  std::ranges::transform(items, *a[1].AsDims(), items.begin(), Combine());
+  return Term::ListOf(items);
 }
 
 Result AreDistinctAxes(Arguments a) {
@@ -181,6 +182,19 @@ Result HoldsEvery(Arguments a) {
   if (wide == narrow || narrow == DType::kBool) return true;
   const bool loses_sign = NameOf(wide)[0] == 'u' && NameOf(narrow)[0] != 'u';
   return SizeOf(wide) > SizeOf(narrow) && !loses_sign && (IsFloat(wide) || !IsFloat(narrow));
+}
+
+// An attribute among those that `...name` has bound, or else the last argument.
+Result AttributeAmong(Arguments a) {
+  if (!a[0].As<Attributes>() || !a[1].As<std::string>()) return Misfit(a);
+  const Attribute* value = a[0].As<Attributes>()->Find(*a[1].As<std::string>());
+  return value ? Term::Of(*value) : a[2];
+}
+
+// The largest magnitude in a constant.
+Result Largest(Arguments a) {
+  if (a[0].value() == nullptr) return Misfit(a);
+  return a[0].value()->data() ? Term(a[0].value()->data()->LargestMagnitude()) : Term::Unknown();
 }
 
 double FloorOfQuotient(double x, double y) { return std::floor(x / y); }
@@ -212,7 +226,8 @@ constexpr BuiltIn kBuiltIns[] = {
     {"product", 1, [](Arguments a) { return a[0].AsDims() ? Result(Product(*a[0].AsDims())) : Misfit(a); }},
     {"total", 1, [](Arguments a) { return Reduce(a, Add); }},
     {"least", 1, [](Arguments a) { return Reduce(a, [](Arguments pair) { return Extreme(pair, true); }); }},
-    {"plus", 2, Plus},
+    {"plus", 2, Pairwise<std::plus<>>},
+    {"minus", 2, Pairwise<std::minus<>>},
     {"are_distinct_axes", 2, AreDistinctAxes},
     {"holds_every", 2, HoldsEvery},
     {"indices", 1, Indices},
@@ -232,6 +247,8 @@ constexpr BuiltIn kBuiltIns[] = {
     {"readers", 1, [](Arguments a) -> Result { return int64_t{a[0].value() ? std::ssize(a[0].value()->uses()) : 0}; }},
     {"splat", 1, Splat},
     {"near", 2, Near},
+    {"largest", 1, Largest},
+    {"attribute", 3, AttributeAmong},
 };
 // clang-format on
 

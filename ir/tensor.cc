@@ -126,6 +126,13 @@ bool Tensor::AllFinite() const {
   });
 }
 
+double Tensor::LargestMagnitude() const {
+  double largest = 0;
+  for (const double element : ToVector<double>())
+    largest = std::max(largest, std::isnan(element) ? HUGE_VAL : std::fabs(element));
+  return largest;
+}
+
 bool Tensor::IsSplat() const {
   return size_ > 0 && std::memcmp(bytes(), bytes() + SizeOf(dtype_), byte_size() - SizeOf(dtype_)) == 0;
 }

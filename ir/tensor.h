@@ -75,7 +75,8 @@ class Tensor {
   }
 
   bool AllFinite() const;
-  bool IsSplat() const;  // Not empty, and every element has the same bits.
+  double LargestMagnitude() const;  // Infinite if an element is NaN.
+  bool IsSplat() const;             // Not empty, and every element has the same bits.
   // Same dtype, shape and bits, so 0.0 differs from -0.0.
   bool SameAs(const Tensor& other) const;
 

@@ -68,7 +68,7 @@ absl::StatusOr<Values> Builder::Add(std::string_view op, const Values& operands,
     if ((CanEvaluate(*def) || def->result_like >= 0) && !(on_data && folding_ == Folding::kAll)) {
       GF_ASSIGN_OR_RETURN(types, At(op, InferResults(registry_, call)));
     }
-    if (on_data && (folding_ == Folding::kAll || FoldsWithin(call, types, kSmallBytes))) {
+    if (on_data && (folding_ == Folding::kAll || FoldsWithin(call, types, std::max(kSmallBytes, growth_)))) {
       GF_ASSIGN_OR_RETURN(Tensors tensors, At(op, Evaluate(registry_, call)));
       Values constants;
       for (Tensor& tensor : tensors) constants.push_back(Constant(std::move(tensor)));
@@ -78,6 +78,11 @@ absl::StatusOr<Values> Builder::Add(std::string_view op, const Values& operands,
   const Node& node = *nodes_.emplace_back(rewriter_.Insert(before_, std::move(spec)));
   for (size_t i = 0; i < types.size(); ++i) rewriter_.SetType(*node.result(i), std::move(types[i]));
   return Values(node.results().begin(), node.results().end());
+}
+
+absl::StatusOr<Value*> Builder::Make(std::string_view op, const Values& operands, const Attributes& attributes) {
+  GF_ASSIGN_OR_RETURN(const Values results, Add(op, operands, attributes));
+  return results[0];
 }
 
 absl::StatusOr<Values> Builder::Decompose(const OpDef& def, std::span<Value* const> operands,

@@ -30,11 +30,17 @@ class Builder {
   std::span<Node* const> nodes() const { return nodes_; }
   std::span<Value* const> constants() const { return rewriter_.graph().constants().subspan(first_constant_); }
 
+  // Under Folding::kSmall, a result may be this much larger than its operands too.
+  void AllowGrowth(int64_t bytes) { growth_ = bytes; }
+
   Value* Constant(Tensor data) { return rewriter_.AddConstant(std::move(data)); }
+  Value* Vector(const Ints& numbers) { return Constant(Tensor::Vector(numbers)); }
   // Checks the op against its definition, and infers its results. `result_count` is for an op whose definition does
   // not fix it. A format's op needs no definition; its results then have no type.
   absl::StatusOr<Values> Add(std::string_view op, const Values& operands, const Attributes& attributes = {},
                              int result_count = 1);
+  // The first result of Add.
+  absl::StatusOr<Value*> Make(std::string_view op, const Values& operands, const Attributes& attributes = {});
   // Adds the decomposition of a composite op.
   absl::StatusOr<Values> Decompose(const OpDef& def, std::span<Value* const> operands, const Attributes& attributes);
 
@@ -46,6 +52,7 @@ class Builder {
   const OpRegistry& registry_;
   Node& before_;
   Folding folding_;
+  int64_t growth_ = 0;
   size_t first_constant_;
   std::vector<Node*> nodes_;
 };

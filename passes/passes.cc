@@ -1,5 +1,7 @@
 #include "graphfuse/passes/passes.h"
 
+#include "graphfuse/passes/finish/finish.h"
+#include "graphfuse/passes/fuse/fuse.h"
 #include "graphfuse/passes/legalize/legalize.h"
 #include "graphfuse/passes/simplify/simplify.h"
 #include "graphfuse/rewrite/driver.h"
@@ -13,11 +15,13 @@ struct Entry {
   // For a pass in C++. The others are the files passes/<stage>/<name>.pbtxt.
   absl::Status (*run)(PassContext&) = nullptr;
   std::string_view doc;
+  bool on_request = false;
 };
 
 constexpr Entry kPipeline[] = {
     // First, because a dead reader makes an interior value look as if it escaped.
     {Stage::kSimplify, "dead_code_pass", RemoveDeadCode, "Erases the nodes and weights that no output depends on."},
+    {Stage::kSimplify, "unfuse_pass", Unfuse, "Takes apart the model's fused ops that the target lacks."},
     {Stage::kSimplify, "constant_folding_pass", FoldConstants, "Computes ahead of time what no input affects."},
     {Stage::kSimplify, "dropout_removal_pass"},
     {Stage::kSimplify, "identity_removal_pass"},
@@ -34,34 +38,82 @@ constexpr Entry kPipeline[] = {
     {Stage::kSimplify, "chain_pass"},
     {Stage::kSimplify, "sibling_slice_pass", MergeSiblingSlices,
      "Slices that together cover an axis become one split."},
+    {Stage::kSimplify, "shape_source_pass", ReadSizesAtTheirSource,
+     "Reads each size from the earliest tensor that has it."},
+    {Stage::kSimplify, "identity_gather_pass", RemoveIdentityGathers,
+     "A gather that takes every element in order becomes a reshape."},
+    {Stage::kSimplify, "narrow_broadcast_pass", NarrowBroadcasts,
+     "Leaves a tensor small where its reader broadcasts it anyway, as with most masks."},
+
+    // Spelled-out forms come first, before their constants are folded into the ops around them.
+    {Stage::kFuse, "scale_expansion_pass"},
+    {Stage::kFuse, "reciprocal_fuse_pass"},
+    {Stage::kFuse, "rms_norm_fuse_pass"},
+    {Stage::kFuse, "layer_norm_fuse_pass"},
+    {Stage::kFuse, "group_norm_fuse_pass"},
+    {Stage::kFuse, "gelu_fuse_pass"},
+    {Stage::kFuse, "silu_fuse_pass"},
+    {Stage::kFuse, "hard_swish_fuse_pass"},
+    {Stage::kFuse, "rotary_embedding_fuse_pass"},
     {Stage::kFuse, "pad_conv_fuse_pass"},
     {Stage::kFuse, "conv_bias_fuse_pass"},
     {Stage::kFuse, "conv_bn_fuse_pass"},
     {Stage::kFuse, "conv_scale_fuse_pass"},
-    {Stage::kFuse, "hard_swish_fuse_pass"},
-    {Stage::kFuse, "reciprocal_fuse_pass"},
+    {Stage::kFuse, "affine_conv_fuse_pass"},
+    {Stage::kFuse, "conv_merge_pass"},
+    {Stage::kFuse, "gate_factoring_pass"},
     {Stage::kFuse, "fc_fuse_pass"},
+    {Stage::kFuse, "nan_guard_removal_pass"},
+    {Stage::kFuse, "matmul_transpose_fuse_pass"},
+    {Stage::kFuse, "matmul_scale_fuse_pass"},
+    {Stage::kFuse, "sdpa_fuse_pass"},
+    {Stage::kFuse, "multihead_attention_fuse_pass"},
+    {Stage::kFuse, "embedding_eltwise_layernorm_fuse_pass"},
     {Stage::kFuse, "fc_elementwise_layernorm_fuse_pass"},
+    {Stage::kFuse, "unread_row_pass", SkipUnreadRows,
+     "Computes only the row that a gather or a slice reads, as in a classifier's last layer."},
+
+    {Stage::kFinish, "attention_mask_pass"},
+    {Stage::kFinish, "packed_qkv_fuse_pass"},
+    {Stage::kFinish, "gated_activation_fuse_pass"},
+    {Stage::kFinish, "sibling_fc_fuse_pass", MergeSiblingFcs,
+     "Three or more fc ops that read one tensor become one, and a split.", /*on_request=*/true},
+    {Stage::kFinish, "skip_norm_fuse_pass"},
+    {Stage::kFinish, "fc_epilogue_fuse_pass", FuseFcEpilogues,
+     "An fc takes in the activation and the residual after it."},
+    {Stage::kFinish, "conv_epilogue_fuse_pass", FuseConvEpilogues,
+     "A convolution takes in the residual, the activation and the affine after it."},
+    {Stage::kFinish, "scale_fuse_pass"},
     // Last, because nothing can be folded into a weight once it is shared.
-    {Stage::kFuse, "weight_sharing_pass", ShareWeights, "Stores equal weights once."},
+    {Stage::kFinish, "weight_sharing_pass", ShareWeights, "Stores equal weights once."},
     {Stage::kLegalize, kLegalizePass},
 };
 
-absl::StatusOr<Pass> Load(const Entry& entry, const OpRegistry& registry) {
-  if (entry.run != nullptr) return Pass{std::string(entry.name), std::string(entry.doc), entry.stage, entry.run};
+absl::StatusOr<Pass> Load(const Entry& entry, const OpRegistry& registry, const Callbacks& callbacks) {
+  if (entry.run != nullptr)
+    return Pass{std::string(entry.name), std::string(entry.doc), entry.stage, entry.run, entry.on_request};
   const std::span<const TextFile> files = BuiltInPassFiles();
   const TextFile* file = FindNamed(files, fmt::format("passes/{}/{}.pbtxt", NameOf(entry.stage), entry.name));
   GF_CHECK(file != nullptr);
   GF_ASSIGN_OR_RETURN(const PassSpec spec, ParsePassFile(*file));
-  return entry.stage == Stage::kLegalize ? MakeLegalizePass(spec, registry) : MakeRulePass(spec, entry.stage, registry);
+  return entry.stage == Stage::kLegalize ? MakeLegalizePass(spec, registry, callbacks)
+                                         : MakeRulePass(spec, entry.stage, registry, callbacks);
 }
 
 }  // namespace
 
+Callbacks BuiltInCallbacks() {
+  Callbacks all;
+  for (const Callbacks& some : {ActivationCallbacks(), HeadCallbacks(), ScoreCallbacks(), SiblingCallbacks()})
+    all.insert(some.begin(), some.end());
+  return all;
+}
+
 absl::StatusOr<std::vector<Pass>> BuiltInPasses(const OpRegistry& registry) {
+  const Callbacks callbacks = BuiltInCallbacks();
   std::vector<Pass> passes;
   for (const Entry& entry : kPipeline) {
-    GF_ASSIGN_OR_RETURN(passes.emplace_back(), Load(entry, registry));
+    GF_ASSIGN_OR_RETURN(passes.emplace_back(), Load(entry, registry, callbacks));
   }
   return passes;
 }

@@ -4,12 +4,16 @@
 #include <span>
 #include <vector>
 
+#include "graphfuse/ops/builder.h"
 #include "graphfuse/rewrite/pass.h"
 
 namespace graphfuse {
 
 // In the order in which they run. The registry must outlive them.
 absl::StatusOr<std::vector<Pass>> BuiltInPasses(const OpRegistry& registry);
+
+// What the built-in rules and the targets' rules may call.
+Callbacks BuiltInCallbacks();
 
 // The .pbtxt files under passes/, named by their paths.
 std::span<const TextFile> BuiltInPassFiles();

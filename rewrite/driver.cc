@@ -23,17 +23,34 @@ std::vector<Node*> Surroundings(const std::vector<Node*>& touched, size_t depth)
   return found;
 }
 
+using RulesByRoot = absl::flat_hash_map<std::string_view, std::vector<const Rule*>, StringHash>;
+
+// A rule with an op that the graph does not have is tried only for the sake of its near misses.
+RulesByRoot RulesThatMayFit(const PassContext& context, std::span<const Rule> rules) {
+  const auto is_there = [&](const Pattern::Op& op) {
+    const std::span<Node* const> nodes = context.graph.NodesOf(op.def->name());
+    return !std::all_of(nodes.rbegin(), nodes.rend(), std::mem_fn(&Node::is_erased));
+  };
+  RulesByRoot by_root;
+  for (const Rule& rule : rules) {
+    if (context.near_misses || std::ranges::all_of(rule.pattern().ops, is_there))
+      by_root[rule.root_op()].push_back(&rule);
+  }
+  return by_root;
+}
+
 }  // namespace
 
 absl::Status ApplyRules(PassContext& context, std::span<const Rule> rules) {
   std::vector<Node*> worklist, touched;
-  absl::flat_hash_map<std::string_view, std::vector<const Rule*>, StringHash> by_root;
+  RulesByRoot by_root = RulesThatMayFit(context, rules);
   size_t depth = 1;
   for (const Rule& rule : rules) {
-    const std::span<Node* const> roots = context.graph.NodesOf(rule.root_op());
-    if (!by_root.contains(rule.root_op())) worklist.insert(worklist.end(), roots.begin(), roots.end());
-    by_root[rule.root_op()].push_back(&rule);
     depth = std::max(depth, rule.pattern().ops.size());
+    const auto found = by_root.find(rule.root_op());
+    if (found == by_root.end() || found->second.front() != &rule) continue;
+    const std::span<Node* const> roots = context.graph.NodesOf(rule.root_op());
+    worklist.insert(worklist.end(), roots.begin(), roots.end());
   }
   // A refused edit touches nodes too, so they count only once it is committed.
   context.rewriter.Observe([&](Node& node) { touched.push_back(&node); });
@@ -58,6 +75,7 @@ absl::Status ApplyRules(PassContext& context, std::span<const Rule> rules) {
       if (!applied && nearest.matched > 0) misses.emplace_back(node, std::move(nearest));
     }
     worklist = Surroundings(std::exchange(touched, {}), depth);
+    if (!worklist.empty()) by_root = RulesThatMayFit(context, rules);
   }
 
   absl::flat_hash_set<const Node*> reported;
@@ -75,6 +93,7 @@ absl::StatusOr<std::vector<Rule>> CompileRules(std::span<const RuleSpec> specs, 
                                                const Callbacks& callbacks) {
   std::vector<Rule> rules;
   for (const RuleSpec& spec : specs) {
+    if (!spec.format.empty() && !registry.HasDialect(spec.format)) continue;
     GF_ASSIGN_OR_RETURN(Rule rule, Rule::Compile(spec, registry, callbacks));
     rules.push_back(std::move(rule));
   }

@@ -45,6 +45,12 @@ Refusal CheckTouchable(const Node& node, EditKind kind) {
   return std::nullopt;
 }
 
+void ForEachNode(const PassContext& context, std::string_view op, absl::FunctionRef<void(Node&)> visit) {
+  for (size_t i = 0; i < context.graph.NodesOf(op).size(); ++i) {
+    if (Node& node = *context.graph.NodesOf(op)[i]; !node.is_erased()) visit(node);
+  }
+}
+
 bool IsDead(const Node& node, const OpRegistry& registry) {
   return !node.is_erased() && IsUnused(node) && IsPure(node, registry);
 }
@@ -81,6 +87,10 @@ Refusal Edit::Replace(Node& node, std::span<Value* const> results) {
     if (!result->uses().empty()) replacements.push_back({result, results[result->result_index()]});
   }
   return Commit(replacements, std::array{&node});
+}
+
+Refusal Edit::Replace(Node& node, const absl::StatusOr<Value*>& result) {
+  return result.ok() ? Replace(node, std::span(&*result, 1)) : MessageOf(result.status());
 }
 
 Refusal Edit::Commit(std::span<const Replacement> replacements, std::span<Node* const> matched) {
@@ -140,7 +150,8 @@ Refusal Edit::CheckNode(const Node& node, std::span<const Replacement> replaceme
   if (Refusal why = def ? JudgeByDefinition(node, *def, Doubt::kRefuses) : std::nullopt) {
     return fmt::format("the definition of {} says: {}", node.op(), *why);
   }
-  if (def && def->canonical) return std::nullopt;
+  if (context_.stage <= Stage::kFuse && def && (def->canonical || context_.target.BuildsOn(node.op())))
+    return std::nullopt;
   const Refusal why =
       context_.target.Judge(node, context_.format, [&](const Value& result) { return Contains(live, &result); });
   return why ? Refusal(fmt::format("target {} lacks this {}: {}", context_.target.name(), node.op(), *why))

@@ -32,6 +32,8 @@ class Edit {
   Refusal Commit(std::span<const Replacement> replacements, std::span<Node* const> matched);
   // For a rewrite of one node.
   Refusal Replace(Node& node, std::span<Value* const> results);
+  // For a node of one result, whose replacement may have failed to build.
+  Refusal Replace(Node& node, const absl::StatusOr<Value*>& result);
 
  private:
   using LiveValues = absl::InlinedVector<const Value*, 16>;
@@ -49,6 +51,9 @@ class Edit {
 
 // Whether an edit of this kind may touch the node.
 Refusal CheckTouchable(const Node& node, EditKind kind);
+
+// Visits each node of this op, those too that are made meanwhile.
+void ForEachNode(const PassContext& context, std::string_view op, absl::FunctionRef<void(Node&)> visit);
 
 // True if nothing reads the node's results and running it has no effect.
 bool IsDead(const Node& node, const OpRegistry& registry);

@@ -8,7 +8,8 @@ std::string NearMiss::ToString() const {
 }
 
 std::string_view NameOf(Stage stage) {
-  return stage == Stage::kSimplify ? "simplify" : stage == Stage::kFuse ? "fuse" : "legalize";
+  constexpr std::string_view kNames[] = {"simplify", "fuse", "finish", "legalize"};
+  return kNames[static_cast<int>(stage)];
 }
 
 }  // namespace graphfuse

@@ -22,6 +22,11 @@ struct NearMiss {
 
 inline constexpr int64_t kDefaultGrowthLimit = 8 << 10;
 
+// Finishing passes form what would stand in the way of other fusions, and only if the target has it.
+enum class Stage : uint8_t { kSimplify, kFuse, kFinish, kLegalize };
+
+std::string_view NameOf(Stage stage);
+
 struct PassContext {
   Graph& graph;
   const OpRegistry& registry;
@@ -33,20 +38,19 @@ struct PassContext {
   std::vector<NearMiss>* near_misses = nullptr;
 
   Rewriter rewriter{graph};
-  std::string_view pass;     // The one that is running.
-  int rewrites = 0;          // So far, by all passes.
-  bool types_stale = false;  // A rewrite has learnt something that the types after it do not show yet.
+  std::string_view pass;           // The one that is running.
+  Stage stage = Stage::kSimplify;  // How far the pipeline has come.
+  bool untidy = false;             // The last stages have made nodes that may merge with others.
+  int rewrites = 0;                // So far, by all passes.
+  bool types_stale = false;        // A rewrite has learnt something that the types after it do not show yet.
 };
-
-enum class Stage : uint8_t { kSimplify, kFuse, kLegalize };
-
-std::string_view NameOf(Stage stage);
 
 struct Pass {
   std::string name, doc;
   Stage stage = Stage::kSimplify;
   // Makes each change through an Edit, which counts it.
   std::function<absl::Status(PassContext&)> run;
+  bool on_request = false;  // It runs only for a target that wants it, or if it is asked for by name.
 };
 
 }  // namespace graphfuse

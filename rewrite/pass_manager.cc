@@ -23,9 +23,11 @@ class PassManager {
     for (const Value* output : graph.outputs()) promised.push_back(output->type());
     GF_RETURN_IF_ERROR(Settle(Stage::kSimplify));
     GF_RETURN_IF_ERROR(Settle(Stage::kFuse));
-    for (size_t i = 0; i < passes_.size(); ++i) {
-      if (passes_[i].stage == Stage::kLegalize) GF_RETURN_IF_ERROR(RunPass(i));
-    }
+    const int fused = context_.rewrites;
+    GF_RETURN_IF_ERROR(RunOnce(Stage::kFinish));
+    context_.untidy = context_.rewrites != fused;
+    GF_RETURN_IF_ERROR(RunOnce(Stage::kLegalize));
+    if (context_.untidy) GF_RETURN_IF_ERROR(Settle(Stage::kSimplify));
     if (context_.rewrites == 0) return std::move(records_);
     context_.rewriter.EraseUnusedConstants();
     GF_RETURN_IF_ERROR(At("a pass broke the graph", VerifyStructure(graph)));
@@ -39,7 +41,16 @@ class PassManager {
   }
 
  private:
+  absl::Status RunOnce(Stage stage) {
+    context_.stage = stage;
+    for (size_t i = 0; i < passes_.size(); ++i) {
+      if (passes_[i].stage == stage) GF_RETURN_IF_ERROR(RunPass(i));
+    }
+    return absl::OkStatus();
+  }
+
   absl::Status Settle(Stage last) {
+    context_.stage = std::max(context_.stage, last);
     for (int round = 1;; ++round) {
       Strings busy;
       for (size_t i = 0; i < passes_.size(); ++i) {

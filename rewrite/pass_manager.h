@@ -20,7 +20,8 @@ struct PassRecord {
 using PassObserver = std::function<void(const Pass& pass, const Graph& graph)>;
 
 // The graph's types must be inferred. The simplifying passes run until nothing changes, then they and the fusing ones,
-// and then the legalizing ones once. Near misses are those of the last round. Returns one record for each pass.
+// and then the finishing and the legalizing ones once each. What those leave untidy is simplified again. Near misses
+// are those of the last round. Returns one record for each pass.
 absl::StatusOr<std::vector<PassRecord>> RunPasses(std::span<const Pass> passes, PassContext& context,
                                                   const PassObserver& observer = nullptr);
 

@@ -28,20 +28,32 @@ const Use* FirstOutsideUse(const Value& value, const Match& match) {
   return found == value.uses().end() ? nullptr : &*found;
 }
 
+// A replacement may compute, on its way, what is as large as a weight that it replaces.
+int64_t LargestConstantBytes(const Match& match) {
+  size_t bytes = 0;
+  for (const Value* value : match.values)
+    bytes = std::max(bytes, value && value->data() ? value->data()->byte_size() : 0);
+  return static_cast<int64_t>(bytes);
+}
+
 }  // namespace
 
-absl::StatusOr<Rule> Rule::Compile(const RuleSpec& spec, const OpRegistry& registry, Callbacks callbacks) {
+absl::StatusOr<Rule> Rule::Compile(const RuleSpec& spec, const OpRegistry& registry, const Callbacks& callbacks) {
   Rule rule;
   rule.kind_ = spec.exact ? EditKind::kExact : EditKind::kRounds;
-  rule.callbacks_ = std::move(callbacks);
-  GF_RETURN_IF_ERROR(At(spec.place.empty() ? "rule" : spec.place, rule.CompileBody(spec, registry)));
+  rule.place_ = spec.place.empty() ? "rule" : spec.place;
+  GF_RETURN_IF_ERROR(At(rule.place_, rule.CompileBody(spec, registry, callbacks)));
   return rule;
 }
 
-absl::Status Rule::CompileBody(const RuleSpec& spec, const OpRegistry& registry) {
+absl::Status Rule::CompileBody(const RuleSpec& spec, const OpRegistry& registry, const Callbacks& callbacks) {
   GF_ASSIGN_OR_RETURN(pattern_, Pattern::Compile(spec.match, registry));
   Strings bound = pattern_.Names();
-  const auto is_callback = [&](const std::string& name) { return callbacks_.contains(name); };
+  const auto is_callback = [&](const std::string& name) {
+    const auto found = callbacks.find(name);
+    if (found != callbacks.end()) callbacks_.insert(*found);
+    return found != callbacks.end();
+  };
   const auto result_named = [&](const std::string& name) {
     const int variable = static_cast<int>(std::ranges::find(pattern_.variables, name) - pattern_.variables.begin());
     return pattern_.IsResult(variable) ? variable : -1;
@@ -135,6 +147,7 @@ Refusal Rule::Rewrite(PassContext& context, const Match& match) const {
   if (needed.empty()) return "nothing reads the result";
 
   Edit edit(context, *place, kind_);
+  edit.builder().AllowGrowth(std::max(context.growth_limit, LargestConstantBytes(match)));
   scope.set_builder(&edit.builder());
   for (const Statement& statement : replacement_) {
     if (const absl::Status status = scope.Build(statement); !status.ok()) return MessageOf(status);

@@ -12,10 +12,12 @@ namespace graphfuse {
 class Rule {
  public:
   // Checks every name, op, slot and attribute. The registry must outlive the rule.
-  static absl::StatusOr<Rule> Compile(const RuleSpec& spec, const OpRegistry& registry, Callbacks callbacks = {});
+  static absl::StatusOr<Rule> Compile(const RuleSpec& spec, const OpRegistry& registry,
+                                      const Callbacks& callbacks = {});
 
   const Pattern& pattern() const { return pattern_; }
   const std::string& root_op() const { return pattern_.ops[0].def->name(); }
+  const std::string& place() const { return place_; }
   // Makes this a rule for legalization, whose result need not suit the target yet.
   void SetLowering() { kind_ = EditKind::kLowering; }
 
@@ -23,7 +25,7 @@ class Rule {
   bool Apply(PassContext& context, Node& root, NearMiss* nearest) const;
 
  private:
-  absl::Status CompileBody(const RuleSpec& spec, const OpRegistry& registry);
+  absl::Status CompileBody(const RuleSpec& spec, const OpRegistry& registry, const Callbacks& callbacks);
   Refusal Rewrite(PassContext& context, const Match& match) const;
   Refusal CheckInterior(const Match& match) const;
 
@@ -32,7 +34,8 @@ class Rule {
   std::vector<Expr> guards_;
   std::vector<int> replaced_, shared_;  // Variables.
   EditKind kind_ = EditKind::kRounds;
-  Callbacks callbacks_;
+  Callbacks callbacks_;  // Those that the rule calls.
+  std::string place_;
 };
 
 }  // namespace graphfuse

@@ -54,12 +54,22 @@ absl::Status PassesCommand(const Arguments& arguments) {
 }
 
 absl::Status TargetsCommand(const Arguments& arguments) {
+  if (!arguments.target_name.empty()) {
+    const absl::StatusOr<TextFile> file = Target::BuiltInFile(arguments.target_name);
+    if (!file.ok()) return absl::FailedPreconditionError(file.status().message());
+    arguments.json ? PrintJson({{"name", arguments.target_name}, {"text", file->text}}) : fmt::print("{}", file->text);
+    return absl::OkStatus();
+  }
   OpRegistry registry;
   GF_RETURN_IF_ERROR(registry.AddBuiltIn("core"));
   Json json = Json::array();
   for (const std::string& name : Target::BuiltInNames()) {
     GF_ASSIGN_OR_RETURN(const Target target, Target::BuiltIn(name, registry));
-    json.push_back({{"name", name}, {"doc", target.doc()}});
+    Json runtimes = Json::object();
+    for (const char* format : {"onnx", "paddle", "pir"}) {
+      if (target.Reads(format)) runtimes[format] = target.LoadedBy(format);
+    }
+    json.push_back({{"name", name}, {"doc", target.doc()}, {"loaded_by", runtimes}});
     if (!arguments.json) fmt::print("{:<14}{}\n", name, target.doc());
   }
   if (arguments.json) PrintJson(json);

@@ -91,6 +91,7 @@ absl::Status OptimizeCommand(const Arguments& arguments) {
       passes[pass.name] = {{"rewrites", pass.rewrites}, {"seconds", pass.seconds}};
     PrintJson({{"output", written.model.string()},
                {"target", report.target},
+               {"loaded_by", report.loaded_by},
                {"seconds", seconds},
                {"before", {{"ops", before.ops}, {"total_ops", before.total}, {"bytes", before.file_bytes}}},
                {"after", {{"ops", after.ops}, {"total_ops", after.total}, {"bytes", written.bytes}}},
@@ -102,6 +103,7 @@ absl::Status OptimizeCommand(const Arguments& arguments) {
   for (const std::string& note : written.notes) fmt::print("note: {}\n", note);
   fmt::print("Wrote {} for target {} in {:.2f} s{}\n", written.model.string(), report.target, seconds,
              arguments.verify_first ? ", verified" : "");
+  if (!report.loaded_by.empty()) fmt::print("It loads in {}\n", Join(report.loaded_by));
   PrintTable(before, after, written.bytes);
   return absl::OkStatus();
 }

@@ -16,9 +16,23 @@ inline constexpr int64_t kNewestOpset = 29;
 // Before this IR version every initializer is listed as an input too, and is a constant all the same.
 inline constexpr int64_t kFirstIrWithDefaults = 4;
 
+inline constexpr int64_t kFirstIrWithFunctions = 8;
+// The domain of our fused ops. A node's type is the op's name, and after kVariantMark the number of its function.
+inline constexpr std::string_view kOwnDomain = "ai.graphfuse", kVariantMark = "__";
+// The doc string of a node that we wrote in another domain. Such an op is taken apart again for a target that lacks it.
+inline constexpr std::string_view kSignature = "graphfuse";
+
 // The standard domain has two names.
 inline std::string_view DialectOf(const std::string& domain) {
   return domain.empty() || domain == "ai.onnx" ? kDialect : domain;
+}
+
+// Of a native op, such as com.microsoft.Gelu.
+inline std::string_view DomainOf(std::string_view op) { return op.substr(0, op.rfind('.')); }
+
+// The type under which a node's op is defined.
+inline std::string_view TypeOf(const wire::Node& node) {
+  return std::string_view(node.type()).substr(0, node.domain() == kOwnDomain ? node.type().find(kVariantMark) : -1);
 }
 
 // The node of the file that a node was read from.
@@ -28,6 +42,8 @@ struct NodeRecord {
     int operand = -1;
     Tensor ignored;  // A constant that has no effect, but that the op may require.
   };
+
+  bool IsOurs() const { return binding && binding->fused && (binding->binding.own || node->doc() == kSignature); }
 
   const wire::Node* node = nullptr;
   const OpDef* binding = nullptr;

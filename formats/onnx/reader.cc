@@ -163,6 +163,8 @@ class Reader {
   }
 
   const wire::Function* FunctionOf(const wire::Node& node) const {
+    if (node.domain() == kOwnDomain && envelope_.registry.Find(fmt::format("{}.{}", kOwnDomain, TypeOf(node))))
+      return nullptr;
     for (const wire::Function& function : envelope_.model.functions()) {
       if (function.name() == node.type() && function.domain() == node.domain() &&
           function.overload() == node.overload())
@@ -222,7 +224,7 @@ class Reader {
 
   absl::StatusOr<Values> ReadNode(wire::Node& node, const Values& inputs, Region& region, const Names& names) {
     const std::string_view dialect = DialectOf(node.domain());
-    const std::string native_name = fmt::format("{}.{}", dialect, node.type());
+    const std::string native_name = fmt::format("{}.{}", dialect, TypeOf(node));
     NodeSpec spec{.op = native_name,
                   .operands = inputs,
                   .result_count = node.outputs_size(),
@@ -318,7 +320,7 @@ class Reader {
     }
     const Lifted lifted = node.outputs().empty()
                               ? Lifted{.refusal = "it has no output"}
-                              : envelope_.BinderOf(DialectOf(node.domain())).Lift(node.type(), native);
+                              : envelope_.BinderOf(DialectOf(node.domain())).Lift(TypeOf(node), native);
     if (lifted.binding == nullptr) {
       spec.provenance.opaque_reason = lifted.refusal;
       return;

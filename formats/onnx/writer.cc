@@ -1,5 +1,7 @@
+#include <set>
+
 #include "graphfuse/formats/locate.h"
-#include "graphfuse/formats/onnx/envelope.h"
+#include "graphfuse/formats/onnx/functions.h"
 #include "graphfuse/ir/names.h"
 
 namespace graphfuse::onnx {
@@ -7,13 +9,49 @@ namespace {
 
 using Infos = google::protobuf::RepeatedPtrField<wire::ValueInfo>;
 
+bool IsOwn(const NodeRecord& record) { return record.binding && record.binding->binding.own; }
+
+bool NeedsFunctions(const Graph& graph, const OnnxEnvelope& envelope) {
+  return std::ranges::any_of(envelope.registry.all(), [&](const OpDef& def) {
+    return def.binding.own && std::ranges::any_of(graph.NodesOf(def.binding.core), [&](const Node* node) {
+             return !node->is_erased() && envelope.CheckWritable(*node, /*fused=*/false);
+           });
+  });
+}
+
+// Imports the domains that are in use, and no longer those that only our own nodes had brought.
+void UpdateImports(const OnnxEnvelope& envelope, const std::set<std::string>& used, wire::Model& model) {
+  StringSet brought;
+  for (const NodeRecord& record : envelope.records) {
+    if (record.IsOurs()) brought.insert(record.node->domain());
+  }
+  for (const wire::Function& function : model.functions()) {
+    for (const wire::Opset& opset : function.opsets()) brought.erase(opset.domain());
+  }
+  auto& opsets = *model.mutable_opsets();
+  const auto is_stale = [&](const wire::Opset& each) {
+    return brought.contains(each.domain()) && !used.contains(each.domain());
+  };
+  opsets.erase(std::remove_if(opsets.begin(), opsets.end(), is_stale), opsets.end());
+  for (const std::string& domain : used) {
+    if (envelope.opsets.contains(DialectOf(domain))) continue;
+    wire::Opset& opset = *opsets.Add();
+    opset.set_domain(domain);
+    opset.set_version(1);
+  }
+}
+
 class Writer {
  public:
-  Writer(const Graph& graph, const OnnxEnvelope& envelope, const WriteOptions& options, Payloads& payloads)
+  // `functions` is null when the graph is itself a function's body.
+  Writer(const Graph& graph, const OnnxEnvelope& envelope, const WriteOptions& options, const wire::Model& model,
+         Payloads& payloads, Functions* functions)
       : graph_(graph),
         envelope_(envelope),
         options_(options),
+        model_(model),
         payloads_(payloads),
+        functions_(functions),
         names_(graph.value_count()),
         written_(graph.value_count()) {}
 
@@ -21,6 +59,9 @@ class Writer {
     NameValues();
     return WriteGraph(graph_.body(), top);
   }
+
+  // Of the nodes that were written.
+  const std::set<std::string>& domains() const { return domains_; }
 
  private:
   // Names are unique in the whole model, so that a value may be seen from any subgraph.
@@ -71,7 +112,7 @@ class Writer {
     tensor.set_name(NameOf(value));
   }
 
-  bool ListsInitializers() const { return envelope_.model.ir_version() < kFirstIrWithDefaults; }
+  bool ListsInitializers() const { return model_.ir_version() < kFirstIrWithDefaults; }
 
   wire::Tensor& AddInitializer(const Region* home) {
     return *open_graphs_.at(ListsInitializers() ? &graph_.body() : home)->add_initializers();
@@ -85,7 +126,7 @@ class Writer {
   }
 
   absl::Status WriteGraph(const Region& region, wire::Graph& out) {
-    const wire::Graph& source = *envelope_.graphs.at(&region);
+    const wire::Graph& source = functions_ ? *envelope_.graphs.at(&region) : wire::Graph::default_instance();
     const bool is_body = region.owner() == nullptr;
     open_graphs_[&region] = &(out = source);
     out.clear_inputs();
@@ -119,7 +160,7 @@ class Writer {
     }
     for (const Node& node : region) {
       for (const Value* result : node.results()) {
-        if (!outputs.contains(names_[result->id()])) KeepDeclaration(*result, out);
+        if (!outputs.contains(names_[result->id()])) DeclareResult(*result, out);
       }
     }
     for (int i = 0; is_body && ListsInitializers() && i < out.initializers_size(); ++i)
@@ -145,12 +186,16 @@ class Writer {
     return info;
   }
 
-  // What the input declared about a value, where that can still hold. Tools need it after ops that they do not know.
-  void KeepDeclaration(const Value& value, wire::Graph& out) const {
-    const auto found = envelope_.value_infos.find(value.name());
-    if (found == envelope_.value_infos.end() || !found->second || names_[value.id()] != value.name()) return;
-    if (Compatible(ReadType(*found->second), value.type()))
-      WriteType(value.type(), false, *out.add_value_infos() = *found->second);
+  // Tools need a value's type after ops that they do not know. What the input declared stays, where it can still hold.
+  void DeclareResult(const Value& value, wire::Graph& out) const {
+    const std::string& name = names_[value.id()];
+    const auto found = envelope_.value_infos.find(name);
+    const bool was_declared = found != envelope_.value_infos.end() && found->second && name == value.name() &&
+                              Compatible(ReadType(*found->second), value.type());
+    if (!was_declared && (name.empty() || value.type().dtype == DType::kUnknown)) return;
+    wire::ValueInfo& info = *out.add_value_infos();
+    was_declared ? info.CopyFrom(*found->second) : info.set_name(name);
+    WriteType(value.type(), /*with_symbols=*/true, info);
   }
 
   static void ListAsInput(const wire::Tensor& tensor, wire::ValueInfo& info) {
@@ -164,11 +209,12 @@ class Writer {
   absl::Status WriteNode(const Node& node, wire::Graph& graph) {
     const NodeRecord* record = node.provenance().record < 0 ? nullptr : &envelope_.records[node.provenance().record];
     wire::Node& out = *graph.add_nodes();
-    if (record && (options_.replay || !record->binding || node.is_native())) {
+    if (record && (options_.replay || !record->binding || node.is_native()) && !IsOwn(*record)) {
       GF_RETURN_IF_ERROR(Replay(node, *record, out));
     } else {
       GF_RETURN_IF_ERROR(At(fmt::format("cannot write {}", node.Describe()), Lower(node, out)));
     }
+    if (!out.domain().empty()) domains_.insert(out.domain());
     if (!out.name().empty()) out.set_name(node_names_.Fresh(out.name()));
     return absl::OkStatus();
   }
@@ -197,8 +243,15 @@ class Writer {
   absl::Status Lower(const Node& node, wire::Node& out) {
     GF_ASSIGN_OR_RETURN(NativeOp native, envelope_.Lower(node, /*fused=*/true));
     const OpDef& def = *native.def;
-    out.set_type(def.type);
-    for (const Value* result : node.results()) out.add_outputs(NameOf(*result));
+    GF_ASSIGN_OR_RETURN(*out.mutable_type(), def.binding.own ? functions_->For(node) : def.type);
+    if (const std::string_view domain = DomainOf(def.name()); domain != kDialect) out.set_domain(std::string(domain));
+    if (def.fused && !def.binding.own) out.set_doc(std::string(kSignature));
+    for (const Value* result : node.results()) {
+      // A runtime skips an optional result that has no name, but a function has to be given them all.
+      const bool is_spare = result->result_index() > 0 && result->uses().empty() && node.is_native();
+      out.add_outputs(is_spare ? "" : NameOf(*result));
+    }
+    while (out.outputs().rbegin()->empty()) out.mutable_outputs()->RemoveLast();
     out.set_name(out.outputs(0));
     if (def.type == "ConstantOfShape") {
       wire::Attr& value = *out.add_attrs();
@@ -220,7 +273,10 @@ class Writer {
   const Graph& graph_;
   const OnnxEnvelope& envelope_;
   const WriteOptions& options_;
+  const wire::Model& model_;
   Payloads& payloads_;
+  Functions* functions_;
+  std::set<std::string> domains_;
   NamePool pool_, node_names_;
   Strings names_;
   std::vector<bool> written_;
@@ -235,7 +291,15 @@ absl::Status OnnxEnvelope::Write(const Graph& graph, const std::filesystem::path
   google::protobuf::Arena scratch;
   wire::Model& out = *google::protobuf::Arena::CreateMessage<wire::Model>(&scratch) = model;
   Payloads all = payloads;
-  GF_RETURN_IF_ERROR(Writer(graph, *this, options, all).Write(*out.mutable_graph()));
+  if (out.ir_version() < kFirstIrWithFunctions && NeedsFunctions(graph, *this))
+    out.set_ir_version(kFirstIrWithFunctions);
+  const auto write_body = [&](const Graph& body, wire::Graph& written) {
+    return Writer(body, *this, options, out, all, nullptr).Write(written);
+  };
+  Functions functions(graph, *this, options, write_body, out);
+  Writer writer(graph, *this, options, out, all, &functions);
+  GF_RETURN_IF_ERROR(writer.Write(*out.mutable_graph()));
+  UpdateImports(*this, writer.domains(), out);
   return WriteModelFile(out, all, options.external_data.value_or(has_external_data), name, files);
 }
 

@@ -212,7 +212,16 @@ Refusal LowerBatchNorm(CoreOp& core, NativeOp& native) {
   return kDone;
 }
 
+Refusal LowerWhere(CoreOp& core, NativeOp&) {
+  const auto fits = [&](const Value* operand) {
+    return operand->type().has_rank() && operand->type().shape == core.node->result()->type().shape;
+  };
+  const bool is_original = core.node->provenance().record >= 0;
+  return is_original || std::ranges::all_of(core.node->operands(), fits) ? kDone : Refusal("it does not broadcast");
+}
+
 constexpr Hook kHooks[] = {
+    {"where", nullptr, LowerWhere},
     {"cast", LiftCast, LowerCast},
     {"dtype", LiftDType, LowerDType},
     {"relu6", LiftRelu6},

@@ -1,11 +1,14 @@
 #pragma once
 
+#include "graphfuse/ops/builder.h"
 #include "graphfuse/rewrite/pass.h"
 
 namespace graphfuse {
 
-// The pass that lowers each op that the target lacks: by the target's own rules, else by those of `spec`, else by the
-// op's decomposition. It fails on an op that is left.
-absl::StatusOr<Pass> MakeLegalizePass(const PassSpec& spec, const OpRegistry& registry);
+// Takes apart each op that the target lacks: by the target's rules, by those of `spec`, or by its decomposition.
+absl::StatusOr<Pass> MakeLegalizePass(const PassSpec& spec, const OpRegistry& registry, const Callbacks& callbacks);
+
+// Takes apart the model's own fused ops that the target lacks, so that their parts can fuse in its way.
+absl::Status Unfuse(PassContext& context);
 
 }  // namespace graphfuse

@@ -52,7 +52,9 @@ bool Respell(PassContext& context, Node& node, Value& from, std::string_view op,
   return result.ok() && !edit.Replace(node, *result);
 }
 
-void Simplify(PassContext& context, Node& node) {
+}  // namespace
+
+void ReplaceByReshape(PassContext& context, Node& node) {
   const Type& type = node.result()->type();
   if (!type.has_rank() || node.result()->uses().empty()) return;
   const Dims& to = *type.shape;
@@ -66,7 +68,7 @@ void Simplify(PassContext& context, Node& node) {
   for (auto source = sources.rbegin(); source != sources.rend(); ++source) {
     Value& from = **source;
     if (from.type().shape == to && !Edit(context, node, EditKind::kExact).Replace(node, std::array{&from})) return;
-    if (&from == node.operand(0) && (sizes == nullptr || sizes->is_constant())) return;
+    if (&from == node.operand(0) && IsReshape(node.op()) && (sizes == nullptr || sizes->is_constant())) return;
     if (Respell(context, node, from, "reshape", SpellShape(from.type(), to, inferred))) return;
     // Formats differ in these attributes, which mean nothing for sorted axes that are all 1.
     for (const bool flag : {false, true}) {
@@ -77,11 +79,9 @@ void Simplify(PassContext& context, Node& node) {
   }
 }
 
-}  // namespace
-
 absl::Status SimplifyReshapes(PassContext& context) {
   context.graph.body().Walk([&](Node& node) {
-    if (IsPlainReshape(&node)) Simplify(context, node);
+    if (IsPlainReshape(&node)) ReplaceByReshape(context, node);
   });
   return absl::OkStatus();
 }

@@ -1,7 +1,7 @@
 // The simplifying passes that are written in C++.
 #pragma once
 
-#include "graphfuse/rewrite/pass.h"
+#include "graphfuse/rewrite/edit.h"
 
 namespace graphfuse {
 
@@ -27,6 +27,22 @@ absl::Status SimplifyTransposes(PassContext& context);
 
 // Slices that together cover an axis become one split.
 absl::Status MergeSiblingSlices(PassContext& context);
+
+// A gather that takes every element, in order, is a reshape.
+absl::Status RemoveIdentityGathers(PassContext& context);
+
+// An elementwise op that broadcasts anyway reads a tensor as it was before it was expanded or filled.
+absl::Status NarrowBroadcasts(PassContext& context);
+
+// A size is read from the earliest tensor that has it, so that the later ones are free to fuse away.
+absl::Status ReadSizesAtTheirSource(PassContext& context);
+
+// For a node whose result is its first operand under another shape: spells it as the shortest reshape, if any is
+// better.
+void ReplaceByReshape(PassContext& context, Node& node);
+
+// Nothing if it is not a valid permutation of a known rank.
+std::optional<Ints> PermOf(const Node& transpose);
 
 // The write of a variable stays an op whatever computes its value, so folding or merging that gains nothing.
 inline bool IsStored(const Value* value) {

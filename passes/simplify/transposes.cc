@@ -12,15 +12,6 @@ bool Is(const Node* node, std::string_view op) {
   return node && node->op() == op && !CheckTouchable(*node, EditKind::kExact);
 }
 
-// Nothing if it is not a valid permutation of a known rank.
-std::optional<Ints> PermOf(const Node& transpose) {
-  const Type& type = transpose.result()->type();
-  if (!type.has_rank()) return std::nullopt;
-  Ints perm = transpose.attributes().Get<Ints>("perm", Progression(type.rank(), -1, type.rank() - 1));
-  for (int64_t& axis : perm) axis += axis < 0 ? type.rank() : 0;
-  return std::ranges::is_permutation(perm, Progression(type.rank(), 1)) ? std::optional(perm) : std::nullopt;
-}
-
 // The permutation that does `first` and then `second`.
 Ints Compose(const Ints& first, Ints second) {
   for (int64_t& axis : second) axis = first[axis];
@@ -128,13 +119,19 @@ void SimplifySandwich(PassContext& context, Node& split) {
 
 }  // namespace
 
+std::optional<Ints> PermOf(const Node& transpose) {
+  const Type& type = transpose.result()->type();
+  if (!type.has_rank()) return std::nullopt;
+  Ints perm = transpose.attributes().Get<Ints>("perm", Progression(type.rank(), -1, type.rank() - 1));
+  for (int64_t& axis : perm) axis += axis < 0 ? type.rank() : 0;
+  return std::ranges::is_permutation(perm, Progression(type.rank(), 1)) ? std::optional(perm) : std::nullopt;
+}
+
 absl::Status SimplifyTransposes(PassContext& context) {
   for (const std::string_view op : {"reshape", "transpose"}) {
-    // Rewrites add nodes to the list.
-    for (size_t i = 0; i < context.graph.NodesOf(op).size(); ++i) {
-      Node& node = *context.graph.NodesOf(op)[i];
-      if (!node.is_erased() && Is(&node, op)) (op == "reshape" ? SimplifySandwich : SimplifyTranspose)(context, node);
-    }
+    ForEachNode(context, op, [&](Node& node) {
+      if (Is(&node, op)) (op == "reshape" ? SimplifySandwich : SimplifyTranspose)(context, node);
+    });
   }
   return absl::OkStatus();
 }

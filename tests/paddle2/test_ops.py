@@ -290,7 +290,7 @@ def test_every_bound_op_has_a_case():
     for file in (ROOT / "op_defs" / "paddle").glob("*.pbtxt"):
         for definition in file.read_text().split("\nop {")[1:]:
             names = re.search(r'(type: "\w+"|each: \[.*?\])', definition, re.DOTALL)[0]
-            if "core:" in definition or "->" in names:
+            if ("core:" in definition or "->" in names) and "own: true" not in definition:
                 bound.update(re.findall(r'"(\w+)', names))
     # Stock Paddle runs that one only on a GPU; test_models.py has it.
     assert bound - {case.op for case in CASES} == {"fused_fc_elementwise_layernorm"}

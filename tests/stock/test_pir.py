@@ -302,10 +302,11 @@ def test_batch_norms_fold_into_convolutions(tmp_path: Path) -> None:
 
 def test_only_a_target_that_has_fused_ops_gets_them(tmp_path: Path) -> None:
     model, feed = save(encoder, tmp_path)
-    expected = {"portable": (0, 0), "paddle-cpu": (2, 0), "paddle-gpu": (1, 1), "graphfuse": (1, 1)}
+    expected = {"portable": (0, 0), "paddle-cpu": (2, 0), "paddle-gpu": (1, 1), "graphfuse": (0, 1)}
     for target, counts in expected.items():
         output = optimize(model, tmp_path / target, "--target", target)
         assert (census(output)["1.fc"], census(output)["1.fused_fc_elementwise_layernorm"]) == counts, target
+        assert census(output)["1.graphfuse_fc"] == (target == "graphfuse")
         assert_same(run(output, feed), run_stock(model, feed)[0])
 
 
