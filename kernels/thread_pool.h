@@ -20,8 +20,9 @@ class ThreadPool {
   virtual void ParallelFor(int64_t tasks, absl::FunctionRef<void(int64_t)> task) = 0;
 };
 
-// A pool on pthreadpool. With `threads` <= 0 it has one for each CPU that the process may run on. A pool of one starts
-// no thread. Callers on several threads take turns.
+// With `threads` <= 0 the pool has one for each CPU that the process's affinity and quota let it use. A pool of one
+// starts no thread. Idle threads sleep after half a millisecond. A caller that finds the pool busy does its tasks
+// itself.
 std::unique_ptr<ThreadPool> MakeThreadPool(int threads = 0);
 
 }  // namespace graphfuse::kernels

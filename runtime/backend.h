@@ -30,8 +30,12 @@ class Backend {
                                         std::span<const Type> results) = 0;
   // Whether a composite that has no kernel runs as its parts.
   virtual bool Decomposes(const OpCall& call) const = 0;
+  // Whether Bind will find a kernel for a composite for which Choose gave none, so that it must stay whole.
+  virtual bool ChoosesLater(const OpCall& /*call*/, std::span<const Type> /*results*/) const { return false; }
   virtual absl::StatusOr<std::unique_ptr<BoundPlan>> Bind(Plan plan) = 0;
 
+  // Whether several threads may run its Plans at once. Plans are compiled and bound by one thread at a time.
+  virtual bool is_reentrant() const { return false; }
   virtual int threads() const { return 1; }
   // How long an accelerator has worked on Plans so far, copies from and to the host aside.
   virtual std::optional<double> device_milliseconds() const { return std::nullopt; }

@@ -1,17 +1,15 @@
 #include "graphfuse/runtime/executor.h"
 
-#include <list>
 #include <mutex>
 #include <set>
 
 #include "graphfuse/ops/semantics.h"
 #include "graphfuse/runtime/cpu_backend.h"
 #include "graphfuse/runtime/cuda/backend.h"
+#include "graphfuse/runtime/plan_cache.h"
 
 namespace graphfuse {
 namespace {
-
-constexpr size_t kPlansPerSegment = 32;
 
 // Views of a variable share its cell. Tensors never change: a write puts another one into the cell.
 struct Variable {
@@ -93,47 +91,31 @@ absl::StatusOr<Tensor> StackRows(const std::vector<Tensor>& rows, const Type& de
   return stacked;
 }
 
-class StagedExecutor : public Executor {
+using Stages = absl::flat_hash_map<const Region*, std::vector<RunStage>>;
+using Variables = absl::flat_hash_map<const Value*, Variable>;
+
+// One run of a graph.
+class Execution {
  public:
-  StagedExecutor(const Graph& graph, const OpRegistry& registry, std::unique_ptr<Backend> backend)
-      : graph_(graph), backend_(std::move(backend)), resources_{registry, known_, *backend_} {
-    for (const Value* constant : graph.constants()) {
-      if (constant->data()) known_[constant] = *constant->data();
-    }
-    for (const Value* variable : graph.variables()) {
-      if (variable->initial_data()) variables_[variable].Store(*variable->initial_data());
-    }
-    stages_[&graph.body()] = Schedule(graph.body(), registry, known_);
-    graph.body().Walk([&](const Node& node) {
-      for (const Region* region : node.regions()) stages_[region] = Schedule(*region, registry, known_);
-    });
-  }
+  Execution(const Stages& stages, const PlanResources& resources, PlanCache& plans, Variables& variables)
+      : stages_(stages), resources_(resources), plans_(plans), variables_(variables) {}
 
-  int threads() const override { return backend_->threads(); }
-  std::optional<double> device_milliseconds() const override { return backend_->device_milliseconds(); }
-
-  absl::StatusOr<std::vector<Tensor>> Run(std::span<const Tensor> inputs) override {
-    if (inputs.size() != graph_.inputs().size())
-      return Invalid("{} inputs are given, and the model takes {}", inputs.size(), graph_.inputs().size());
-    std::vector<Tensor> fed(inputs.begin(), inputs.end());
-    for (size_t i = 0; i < fed.size(); ++i) {
-      if (const Tensor* standard = graph_.inputs()[i]->initial_data(); standard && !fed[i].has_data())
-        fed[i] = *standard;
+  absl::StatusOr<std::vector<Tensor>> RunRegion(const Region& region, std::span<const Tensor> arguments = {}) {
+    SetAll(region.arguments(), arguments);
+    for (const RunStage& stage : stages_.at(&region)) {
+      if (stage.node == nullptr) {
+        GF_RETURN_IF_ERROR(RunSegment(stage.segment));
+      } else if (absl::Status status = RunNode(*stage.node); !status.ok()) {
+        return At(stage.node->Describe(), status);
+      }
     }
-    GF_RETURN_IF_ERROR(CheckInputs(graph_.inputs(), fed));
-    const std::scoped_lock lock(mutex_);
-    absl::StatusOr<std::vector<Tensor>> outputs = RunRegion(graph_.body(), fed);
-    values_.clear();
-    absl::erase_if(variables_, [](const auto& entry) { return !entry.first->is_persistent(); });
-    return outputs;
+    return GetAll(region.results());
   }
 
  private:
-  using PlanList = std::list<std::pair<std::string, std::unique_ptr<BoundPlan>>>;  // The most recently used first.
-
   Tensor Get(const Value* value) {
-    const auto known = known_.find(value);
-    return known != known_.end() ? known->second : values_[value];
+    const auto known = resources_.known.find(value);
+    return known != resources_.known.end() ? known->second : values_[value];
   }
 
   absl::StatusOr<std::vector<Tensor>> GetAll(std::span<const Value* const> values) {
@@ -149,37 +131,11 @@ class StagedExecutor : public Executor {
     for (size_t i = 0; i < values.size(); ++i) values_[values[i]] = tensors[i];
   }
 
-  absl::StatusOr<std::vector<Tensor>> RunRegion(const Region& region, std::span<const Tensor> arguments = {}) {
-    SetAll(region.arguments(), arguments);
-    for (const RunStage& stage : stages_.at(&region)) {
-      if (stage.node == nullptr) {
-        GF_RETURN_IF_ERROR(RunSegment(stage.segment));
-      } else if (absl::Status status = RunNode(*stage.node); !status.ok()) {
-        return At(stage.node->Describe(), status);
-      }
-    }
-    return GetAll(region.results());
-  }
-
   absl::Status RunSegment(const Segment& segment) {
     GF_ASSIGN_OR_RETURN(std::vector<Tensor> inputs, GetAll(segment.inputs));
-    std::string key;
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      const Tensor& input = inputs[i] = inputs[i].To(inputs[i].dtype());
-      key += {static_cast<char>(input.dtype()), static_cast<char>(input.rank())};
-      key.append(reinterpret_cast<const char*>(input.shape().data()), input.rank() * sizeof(int64_t));
-      if (segment.sizing.contains(segment.inputs[i])) key += input.text();
-    }
-    PlanList& plans = plans_[&segment];
-    if (const auto found = std::ranges::find(plans, key, &PlanList::value_type::first); found != plans.end()) {
-      plans.splice(plans.begin(), plans, found);
-    } else {
-      GF_ASSIGN_OR_RETURN(Plan plan, Plan::Compile(segment, inputs, resources_));
-      GF_ASSIGN_OR_RETURN(std::unique_ptr<BoundPlan> bound, backend_->Bind(std::move(plan)));
-      plans.emplace_front(std::move(key), std::move(bound));
-      if (plans.size() > kPlansPerSegment) plans.pop_back();
-    }
-    GF_ASSIGN_OR_RETURN(const std::vector<Tensor> outputs, plans.front().second->Run(inputs));
+    for (Tensor& input : inputs) input = input.To(input.dtype());
+    GF_ASSIGN_OR_RETURN(const std::shared_ptr<BoundPlan> plan, plans_.For(segment, inputs));
+    GF_ASSIGN_OR_RETURN(const std::vector<Tensor> outputs, plan->Run(inputs));
     SetAll(segment.outputs, outputs);
     return absl::OkStatus();
   }
@@ -252,15 +208,61 @@ class StagedExecutor : public Executor {
     return absl::OkStatus();
   }
 
+  const Stages& stages_;
+  const PlanResources& resources_;
+  PlanCache& plans_;
+  Variables& variables_;
+  absl::flat_hash_map<const Value*, Tensor> values_;
+};
+
+class StagedExecutor : public Executor {
+ public:
+  StagedExecutor(const Graph& graph, const OpRegistry& registry, std::unique_ptr<Backend> backend)
+      : graph_(graph), backend_(std::move(backend)), resources_{registry, known_, *backend_} {
+    for (const Value* constant : graph.constants()) {
+      if (constant->data()) known_[constant] = *constant->data();
+    }
+    for (const Value* variable : graph.variables()) {
+      if (variable->initial_data()) variables_[variable].Store(*variable->initial_data());
+      has_state_ |= variable->initial_data() != nullptr || variable->is_persistent();
+    }
+    stages_[&graph.body()] = Schedule(graph.body(), registry, known_);
+    graph.body().Walk([&](const Node& node) {
+      for (const Region* region : node.regions()) stages_[region] = Schedule(*region, registry, known_);
+    });
+  }
+
+  int threads() const override { return backend_->threads(); }
+  std::optional<double> device_milliseconds() const override { return backend_->device_milliseconds(); }
+
+  absl::StatusOr<std::vector<Tensor>> Run(std::span<const Tensor> inputs) override {
+    if (inputs.size() != graph_.inputs().size())
+      return Invalid("{} inputs are given, and the model takes {}", inputs.size(), graph_.inputs().size());
+    std::vector<Tensor> fed(inputs.begin(), inputs.end());
+    for (size_t i = 0; i < fed.size(); ++i) {
+      if (const Tensor* standard = graph_.inputs()[i]->initial_data(); standard && !fed[i].has_data())
+        fed[i] = *standard;
+    }
+    GF_RETURN_IF_ERROR(CheckInputs(graph_.inputs(), fed));
+    const bool takes_turns = has_state_ || !backend_->is_reentrant();
+    const auto turn = takes_turns ? std::unique_lock(mutex_) : std::unique_lock<std::mutex>();
+    Variables own, &variables = has_state_ ? variables_ : own;
+    absl::StatusOr<std::vector<Tensor>> outputs =
+        Execution(stages_, resources_, plans_, variables).RunRegion(graph_.body(), fed);
+    absl::erase_if(variables, [](const auto& entry) { return !entry.first->is_persistent(); });
+    return outputs;
+  }
+
+ private:
   const Graph& graph_;
   std::unique_ptr<Backend> backend_;
   KnownTensors known_;
   PlanResources resources_;
-  absl::flat_hash_map<const Region*, std::vector<RunStage>> stages_;
+  Stages stages_;
+  PlanCache plans_{resources_};
+  bool has_state_ = false;  // Whether a variable holds something before a run.
   std::mutex mutex_;
-  absl::flat_hash_map<const Segment*, PlanList> plans_;
-  absl::flat_hash_map<const Value*, Tensor> values_;
-  absl::flat_hash_map<const Value*, Variable> variables_;
+  Variables variables_;
 };
 
 }  // namespace

@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "graphfuse/compat/registry.h"
+#include "graphfuse/kernels/thread_pool.h"
+#include "graphfuse/runtime/profile.h"
 
 namespace graphfuse {
 
@@ -19,6 +21,8 @@ struct ExecutorOptions {
   bool use_kernels = true;  // If false, the plain evaluator runs every op.
   Device device = Device::kCpu;
   Precision precision = Precision::kF32;
+  std::shared_ptr<kernels::ThreadPool> pool;  // If set, it takes the place of `threads`. Executors may share one.
+  std::shared_ptr<Profile> profile;           // If set, each kernel on the CPU adds its time to it.
 };
 
 class Executor {
@@ -30,7 +34,8 @@ class Executor {
   virtual ~Executor() = default;
 
   // One tensor for each input, in order; one that holds nothing stands for the input's default. The first run with
-  // new shapes compiles Plans for them. Calls from several threads take turns.
+  // new shapes compiles Plans for them. On the CPU, calls from several threads run side by side, unless the
+  // graph has a persistent variable. Otherwise they take turns.
   virtual absl::StatusOr<std::vector<Tensor>> Run(std::span<const Tensor> inputs) = 0;
   virtual int threads() const = 0;
   // How long the card has worked for all runs so far, copies from and to the host aside. Nothing on the CPU.

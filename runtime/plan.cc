@@ -1,10 +1,9 @@
 #include "graphfuse/runtime/plan.h"
 
-#include <map>
-
 #include "graphfuse/ops/builder.h"
 #include "graphfuse/ops/primitive.h"
 #include "graphfuse/ops/semantics.h"
+#include "graphfuse/runtime/arena.h"
 #include "graphfuse/runtime/backend.h"
 
 namespace graphfuse {
@@ -12,7 +11,6 @@ namespace {
 
 // Larger tensors that follow from shapes alone are still computed on each run, so that cached Plans stay small.
 constexpr int64_t kEarlyBytes = 256 << 10;
-constexpr size_t kAlignment = 128;
 
 using Buffer = Plan::Buffer;
 using Slot = Plan::Slot;
@@ -39,7 +37,7 @@ class Compiler {
       Buffer& buffer = plan_.buffers[plan_.outputs.emplace_back(slots_.at(output)).buffer];
       if (buffer.kind == Buffer::Kind::kArena) buffer.kind = Buffer::Kind::kOutput;
     }
-    PlaceInArena();
+    plan_.arena_size = PlaceInArena(plan_.buffers);
     return absl::OkStatus();
   }
 
@@ -47,6 +45,10 @@ class Compiler {
   int AddBuffer(Buffer buffer) {
     plan_.buffers.push_back(std::move(buffer));
     return static_cast<int>(plan_.buffers.size()) - 1;
+  }
+
+  int AddResultBuffer(size_t size, int step) {
+    return AddBuffer({.kind = Buffer::Kind::kArena, .size = size, .last_step = step, .first_step = step});
   }
 
   Slot FixedSlot(const Tensor& data) {
@@ -89,7 +91,8 @@ class Compiler {
     }
     GF_ASSIGN_OR_RETURN(step.kernel, resources_.backend.Choose(call, stored, types));
     // The parts of a composite may have kernels.
-    if (!step.kernel.run && step.def->is_composite() && resources_.backend.Decomposes(call))
+    if (!step.kernel.run && step.def->is_composite() && resources_.backend.Decomposes(call) &&
+        !resources_.backend.ChoosesLater(call, types))
       return AddDecomposition(step, types);
     AddStep(std::move(step), types);
     return absl::OkStatus();
@@ -127,32 +130,12 @@ class Compiler {
       const DType stored = step.kernel.stored.empty() ? types[i].dtype : step.kernel.stored[i];
       Slot& slot = step.outputs.emplace_back(Slot{.type = types[i].WithoutContents(), .stored = stored});
       if (i < declared.size() && declared[i].optional && step.node->result(i)->uses().empty()) continue;
-      slot.buffer = AddBuffer({Buffer::Kind::kArena, *ByteSize(stored, *slot.type.StaticShape()), index});
+      slot.buffer = AddResultBuffer(*ByteSize(stored, *slot.type.StaticShape()), index);
       slots_[step.node->result(i)] = slot;
     }
     if (step.kernel.scratch_floats > 0)
-      step.scratch = AddBuffer({Buffer::Kind::kArena, step.kernel.scratch_floats * sizeof(float), index});
+      step.scratch = AddResultBuffer(step.kernel.scratch_floats * sizeof(float), index);
     plan_.steps.push_back(std::move(step));
-  }
-
-  // First fit, which reuses the memory that was touched most recently.
-  void PlaceInArena() {
-    std::map<size_t, const Buffer*> live;
-    for (int index = 0; index < std::ssize(plan_.steps); ++index) {
-      std::erase_if(live, [&](const auto& entry) { return entry.second->last_step < index; });
-      const auto place = [&](int id) {
-        if (id < 0 || plan_.buffers[id].kind != Buffer::Kind::kArena || plan_.buffers[id].size == 0) return;
-        Buffer& buffer = plan_.buffers[id];
-        for (const auto& [offset, other] : live) {
-          if (buffer.offset + buffer.size <= offset) break;
-          buffer.offset = (offset + other->size + kAlignment - 1) / kAlignment * kAlignment;
-        }
-        live[buffer.offset] = &buffer;
-        plan_.arena_size = std::max(plan_.arena_size, buffer.offset + buffer.size);
-      };
-      for (const Slot& slot : plan_.steps[index].outputs) place(slot.buffer);
-      place(plan_.steps[index].scratch);
-    }
   }
 
   Plan& plan_;

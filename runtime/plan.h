@@ -27,6 +27,7 @@ struct Plan {
     int last_step = -1;  // That reads or writes it.
     size_t offset = 0;   // For kArena.
     Tensor data;         // For kFixed.
+    int first_step = -1;
   };
 
   // A tensor of the plan. Reshapes share their buffer.

@@ -176,10 +176,14 @@ int RunCommandLine(int argc, const char* const* argv) {
 
   CLI::App& bench = add("bench", "Times a model", BenchCommand);
   AddSession(bench, a);
-  AddInputs(bench, a, "The inputs, by name. By default they are generated");
+  AddInputs(bench, a, "The inputs, by name. Several files are used in turn. By default they are generated");
   bench.add_option("--seconds", a.seconds, "How long to keep timing")
       ->check(CLI::Range(0.0, 86400.0))
       ->capture_default_str();
+  bench.add_option("--runs", a.runs, "The least number of timed runs")
+      ->check(CLI::Range(1, 100'000'000))
+      ->capture_default_str();
+  bench.add_flag("--profile", a.profile, "Also shows the time, GFLOP/s and bytes of each node, on the CPU");
 
   CLI::App& verify = add("verify", "Checks that two models give the same answers", VerifyCommand);
   AddModel(verify, a);

@@ -16,7 +16,8 @@ struct Arguments {
   VerifyOptions verify;
   ExecutorOptions executor;
   double seconds = 1;
-  bool json = false, text = false, no_optimize = false, verify_first = false;
+  int runs = 5;
+  bool json = false, text = false, no_optimize = false, verify_first = false, profile = false;
 };
 
 // A status of FailedPrecondition means wrong usage.

@@ -3,6 +3,7 @@
 
 #include "graphfuse/tools/commands.h"
 #include "graphfuse/tools/json.h"
+#include "graphfuse/tools/profile_report.h"
 
 namespace graphfuse {
 namespace {
@@ -18,18 +19,19 @@ absl::StatusOr<Model> LoadToRun(const std::filesystem::path& path, LoadOptions o
   return Load(path, options);
 }
 
-absl::StatusOr<Session> OpenSession(const Arguments& arguments) {
-  if (arguments.inputs.size() > 1) return absl::FailedPreconditionError("--inputs takes one file here");
+absl::StatusOr<Session> OpenSession(const Arguments& arguments, std::shared_ptr<Profile> profile = nullptr) {
   GF_ASSIGN_OR_RETURN(Model model, LoadToRun(arguments.model, arguments.load));
-  return Session::Create(
-      std::move(model), {arguments.executor, arguments.no_optimize ? std::nullopt : std::optional(arguments.optimize)});
+  ExecutorOptions executor = arguments.executor;
+  executor.profile = std::move(profile);
+  return Session::Create(std::move(model),
+                         {executor, arguments.no_optimize ? std::nullopt : std::optional(arguments.optimize)});
 }
 
-// The file's arrays, or else the first generated ones that the model takes.
-absl::StatusOr<Feed> FeedFor(const Session& session, const Arguments& arguments) {
+// The arrays of one of the files, or else the first generated ones that the model takes.
+absl::StatusOr<Feed> FeedFor(const Session& session, const Arguments& arguments, size_t file = 0) {
   if (!arguments.inputs.empty()) {
-    GF_ASSIGN_OR_RETURN(NamedTensors inputs, ReadNpz(arguments.inputs[0]));
-    return Feed{arguments.inputs[0], std::move(inputs)};
+    GF_ASSIGN_OR_RETURN(NamedTensors inputs, ReadNpz(arguments.inputs[file]));
+    return Feed{arguments.inputs[file], std::move(inputs)};
   }
   for (int attempt = 0; attempt < kFeedAttempts; ++attempt) {
     GF_ASSIGN_OR_RETURN(NamedTensors inputs, At(arguments.model, GenerateFeed(*session.model().graph, attempt)));
@@ -55,6 +57,7 @@ std::string SpellTypes(const NamedTensors& tensors, std::string_view separator) 
 }  // namespace
 
 absl::Status RunCommand(const Arguments& arguments) {
+  if (arguments.inputs.size() > 1) return absl::FailedPreconditionError("--inputs takes one file here");
   GF_ASSIGN_OR_RETURN(const Session session, OpenSession(arguments));
   if (arguments.inputs.empty() && !session.model().graph->inputs().empty())
     return absl::FailedPreconditionError("--inputs is required (see --help)");
@@ -68,18 +71,28 @@ absl::Status RunCommand(const Arguments& arguments) {
 }
 
 absl::Status BenchCommand(const Arguments& arguments) {
+  if (arguments.profile && arguments.executor.device != Device::kCpu)
+    return absl::FailedPreconditionError("--profile is for the CPU");
   const Clock::time_point opened = Clock::now();
-  GF_ASSIGN_OR_RETURN(const Session session, OpenSession(arguments));
-  GF_ASSIGN_OR_RETURN(const Feed feed, FeedFor(session, arguments));
-  GF_RETURN_IF_ERROR(At(feed.name, session.Run(feed.inputs).status()));
+  const std::shared_ptr<Profile> profile = arguments.profile ? std::make_shared<Profile>() : nullptr;
+  GF_ASSIGN_OR_RETURN(const Session session, OpenSession(arguments, profile));
+  const auto run = [&](const Feed& feed) { return At(feed.name, session.Run(feed.inputs).status()); };
+  std::vector<Feed> feeds;
+  GF_ASSIGN_OR_RETURN(feeds.emplace_back(), FeedFor(session, arguments));
+  GF_RETURN_IF_ERROR(run(feeds[0]));
   const double first_answer = MillisecondsSince(opened);
-  GF_RETURN_IF_ERROR(At(feed.name, session.Run(feed.inputs).status()));
+  for (size_t file = 1; file < arguments.inputs.size(); ++file) {
+    GF_ASSIGN_OR_RETURN(feeds.emplace_back(), FeedFor(session, arguments, file));
+  }
+  const Feed& feed = feeds[0];
+  GF_RETURN_IF_ERROR(run(feed));
+  if (profile) profile->Take();
   std::vector<double> times, device_times;
-  for (const Clock::time_point begin = Clock::now();
-       times.size() < 5 || MillisecondsSince(begin) < 1e3 * arguments.seconds;) {
+  for (const Clock::time_point begin = Clock::now(); times.size() < std::max<size_t>(feeds.size(), arguments.runs) ||
+                                                     MillisecondsSince(begin) < 1e3 * arguments.seconds;) {
     const std::optional<double> worked = session.device_milliseconds();
     const Clock::time_point start = Clock::now();
-    GF_RETURN_IF_ERROR(At(feed.name, session.Run(feed.inputs).status()));
+    GF_RETURN_IF_ERROR(run(feeds[times.size() % feeds.size()]));
     times.push_back(MillisecondsSince(start));
     if (worked) device_times.push_back(*session.device_milliseconds() - *worked);
   }
@@ -99,8 +112,10 @@ absl::Status BenchCommand(const Arguments& arguments) {
     place = fmt::format("({:.3f} ms on the card, without the copies)", json["device_ms"].get<double>());
   }
   if (arguments.json) {
+    if (profile) json["profile"] = ProfileJson(profile->Take(), times.size());
     PrintJson(json);
   } else {
+    if (profile) fmt::print("{}\n", ProfileTable(profile->Take(), times.size()));
     fmt::print("{}\nmedian {:.3f} ms, best {:.3f} ms, p99 {:.3f} ms over {} runs {}; first answer after {:.0f} ms\n",
                SpellTypes(feed.inputs, ", "), median, times[0], slow, times.size(), place, first_answer);
   }

@@ -9,19 +9,24 @@
 namespace graphfuse::kernels {
 
 StridedCopy::StridedCopy(std::span<const int64_t> dims, std::span<const int64_t> strides, int64_t element_bytes)
-    : element_bytes_(element_bytes), loops_(dims, strides, strides) {}
+    : StridedCopy(dims, strides, DenseStrides(dims), element_bytes) {}
+
+StridedCopy::StridedCopy(std::span<const int64_t> dims, std::span<const int64_t> strides,
+                         std::span<const int64_t> to_strides, int64_t element_bytes)
+    : element_bytes_(element_bytes), loops_(dims, std::array{strides, to_strides}) {}
 
 void StridedCopy::Run(const void* from, void* to, ThreadPool& pool) const {
-  loops_.ForEachBlock(pool, [&](const LoopNest::Block& block) {
-    const LoopNest::Operand& source = block.operands[0];
+  loops_.ForEachBlock(kCopyCost, pool, [&](const LoopNest::Block& block) {
+    const LoopNest::Operand &source = block.operands[0], &target = block.operands[1];
     CopyMatrix({.rows = block.rows,
                 .columns = block.columns,
                 .element_bytes = element_bytes_,
                 .from = static_cast<const std::byte*>(from) + source.offset * element_bytes_,
                 .from_row_stride = source.row_stride * element_bytes_,
                 .from_column_stride = source.column_stride * element_bytes_,
-                .to = static_cast<std::byte*>(to) + block.offset * element_bytes_,
-                .to_row_stride = block.columns * element_bytes_});
+                .to = static_cast<std::byte*>(to) + target.offset * element_bytes_,
+                .to_row_stride = target.row_stride * element_bytes_,
+                .to_column_stride = target.column_stride * element_bytes_});
   });
 }
 

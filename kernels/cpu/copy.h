@@ -15,6 +15,9 @@ class StridedCopy {
  public:
   // The output is dense with `dims`. The source has a stride in elements for each of them, which may be 0 or negative.
   StridedCopy(std::span<const int64_t> dims, std::span<const int64_t> strides, int64_t element_bytes);
+  // The output has strides too, as a part of a concatenation does.
+  StridedCopy(std::span<const int64_t> dims, std::span<const int64_t> strides, std::span<const int64_t> to_strides,
+              int64_t element_bytes);
 
   // `from` points at the element whose indices are all 0.
   void Run(const void* from, void* to, ThreadPool& pool) const;

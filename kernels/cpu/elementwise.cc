@@ -1,120 +1,104 @@
 #include "graphfuse/kernels/cpu/elementwise.h"
 
+#include <algorithm>
+#include <array>
+
+#include "graphfuse/kernels/cpu/internal/element_ops.h"
 #include "graphfuse/kernels/cpu/internal/parallel.h"
-#include "graphfuse/kernels/cpu/internal/serial.h"
-#include "graphfuse/kernels/cpu/internal/targets.h"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "graphfuse/kernels/cpu/elementwise.cc"
-#include "hwy/foreach_target.h"
-// Per-target headers come after foreach_target.h.
-#include "graphfuse/kernels/cpu/internal/math-inl.h"
-
-HWY_BEFORE_NAMESPACE();
-namespace graphfuse::kernels::HWY_NAMESPACE {
+namespace graphfuse::kernels {
 namespace {
 
-template <Vector kFunction(Vector)>
-void MapWith(int64_t size, const float* x, float* y) {
-  Map(size, x, y, [](Vector v) GF_VECTOR_LAMBDA { return kFunction(v); });
-}
+// A chain runs on so many elements at a time, which keeps its results in the first cache.
+constexpr int64_t kPieceSize = 1024;
 
-void UnarySimd(UnaryOp op, int64_t size, const float* x, float* y) {
-  switch (op) {
-    case UnaryOp::kRelu: return MapWith<Relu>(size, x, y);
-    case UnaryOp::kGelu: return MapWith<Gelu>(size, x, y);
-    case UnaryOp::kGeluTanh: return MapWith<GeluTanh>(size, x, y);
-    case UnaryOp::kSilu: return MapWith<Silu>(size, x, y);
-    case UnaryOp::kSigmoid: return MapWith<Sigmoid>(size, x, y);
-    case UnaryOp::kTanh: return MapWith<Tanh>(size, x, y);
-    case UnaryOp::kExp: return MapWith<Exp>(size, x, y);
-    case UnaryOp::kErf: return MapWith<Erf>(size, x, y);
-  }
-}
+int64_t CostOf(const UnaryFunction& function) { return IsCheap(function.op) ? kCopyCost : kExpCost; }
 
-void AffineSimd(float scale, float bias, int64_t size, const float* x, float* y) {
-  Map(size, x, y, [=](Vector v) GF_VECTOR_LAMBDA { return v * Splat(scale) + Splat(bias); });
+std::vector<std::span<const int64_t>> Prepend(std::span<const int64_t> first,
+                                              std::span<const std::span<const int64_t>> rest) {
+  std::vector<std::span<const int64_t>> all(rest.size() + 1, first);
+  std::ranges::copy(rest, all.begin() + 1);
+  return all;
 }
-
-template <BinaryOp kOp, typename T>
-HWY_INLINE T Apply(T a, T b) {
-  if constexpr (kOp == BinaryOp::kAdd) return a + b;
-  if constexpr (kOp == BinaryOp::kSub) return a - b;
-  if constexpr (kOp == BinaryOp::kMul) return a * b;
-  if constexpr (kOp == BinaryOp::kDiv) return a / b;
-}
-
-// y[i] = a[i * a_step] op b[i * b_step].
-template <BinaryOp kOp>
-HWY_INLINE void BinaryRow(int64_t size, const float* a, int64_t a_step, const float* b, int64_t b_step, float* y) {
-  if (a_step == 1 && b_step == 1) {
-    ForEachVector(size, [&](int64_t i, int64_t n)
-                            GF_VECTOR_LAMBDA { Write(Apply<kOp>(Read(a + i, n), Read(b + i, n)), y + i, n); });
-  } else if (a_step == 1 && b_step == 0) {
-    Map(size, a, y, [scalar = *b](Vector v) GF_VECTOR_LAMBDA { return Apply<kOp>(v, Splat(scalar)); });
-  } else if (a_step == 0 && b_step == 1) {
-    Map(size, b, y, [scalar = *a](Vector v) GF_VECTOR_LAMBDA { return Apply<kOp>(Splat(scalar), v); });
-  } else {
-    for (int64_t i = 0; i < size; ++i) y[i] = Apply<kOp>(a[i * a_step], b[i * b_step]);
-  }
-}
-
-template <BinaryOp kOp>
-void BinaryBlock(const LoopNest::Block& block, const float* a, const float* b, float* y) {
-  const auto [in_a, in_b] = block.operands;
-  for (int64_t i = 0; i < block.rows; ++i) {
-    BinaryRow<kOp>(block.columns, a + in_a.offset + i * in_a.row_stride, in_a.column_stride,
-                   b + in_b.offset + i * in_b.row_stride, in_b.column_stride, y + block.offset + i * block.columns);
-  }
-}
-
-void BinarySimd(BinaryOp op, const LoopNest::Block& block, const float* a, const float* b, float* y) {
-  switch (op) {
-    case BinaryOp::kAdd: return BinaryBlock<BinaryOp::kAdd>(block, a, b, y);
-    case BinaryOp::kSub: return BinaryBlock<BinaryOp::kSub>(block, a, b, y);
-    case BinaryOp::kMul: return BinaryBlock<BinaryOp::kMul>(block, a, b, y);
-    case BinaryOp::kDiv: return BinaryBlock<BinaryOp::kDiv>(block, a, b, y);
-  }
-}
-
-void AddSimd(int64_t size, const float* x, float* y) { BinaryRow<BinaryOp::kAdd>(size, y, 1, x, 1, y); }
 
 }  // namespace
-}  // namespace graphfuse::kernels::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace graphfuse::kernels {
-
-HWY_EXPORT(UnarySimd);
-HWY_EXPORT(AffineSimd);
-HWY_EXPORT(BinarySimd);
-HWY_EXPORT(AddSimd);
-
-void UnaryRow(UnaryOp op, int64_t size, const float* x, float* y) { HWY_DYNAMIC_DISPATCH(UnarySimd)(op, size, x, y); }
-
-void AddRow(int64_t size, const float* x, float* y) { HWY_DYNAMIC_DISPATCH(AddSimd)(size, x, y); }
-
-void Unary(UnaryOp op, int64_t size, const float* x, float* y, ThreadPool& pool) {
-  ForEachShare(size, op == UnaryOp::kRelu ? kCopyCost : kExpCost, pool,
-               [&](Range share) { UnaryRow(op, share.size(), x + share.begin, y + share.begin); });
+void Unary(const UnaryFunction& function, int64_t size, const float* x, float* y, ThreadPool& pool) {
+  ForEachShare(size, CostOf(function), pool,
+               [&](Range share) { UnaryRows(function, 1, share.size(), {x + share.begin}, {y + share.begin}); });
 }
 
-void Affine(float scale, float bias, int64_t size, const float* x, float* y, ThreadPool& pool) {
-  ForEachShare(size, kCopyCost, pool, [&](Range share) {
-    HWY_DYNAMIC_DISPATCH(AffineSimd)(scale, bias, share.size(), x + share.begin, y + share.begin);
+ElementwiseChain::ElementwiseChain(std::span<const int64_t> dims, std::span<const int64_t> y_strides,
+                                   std::span<const std::span<const int64_t>> input_strides, std::vector<Link> links)
+    : loops_(dims, Prepend(y_strides, input_strides)), links_(std::move(links)) {
+  const int inputs = static_cast<int>(input_strides.size());
+  std::array<int, kMaxInputs + kMaxLinks> last_reader{};
+  for (int i = 0; i < std::ssize(links_); ++i) {
+    const auto* function = std::get_if<UnaryFunction>(&links_[i].op);
+    if (function != nullptr) links_[i].b = links_[i].a;
+    last_reader[links_[i].a] = last_reader[links_[i].b] = i;
+    cost_ += function != nullptr ? CostOf(*function) : kCopyCost;
+  }
+  std::array<int, kMaxLinks> free_from{};
+  for (int i = 0; i < std::ssize(links_); ++i) {
+    const auto buffer = std::ranges::find_if(free_from, [&](int link) { return link <= i; });
+    *buffer = last_reader[inputs + i];
+    buffer_of_link_.push_back(static_cast<int>(buffer - free_from.begin()));
+  }
+}
+
+void ElementwiseChain::RunPiece(const LoopNest::Block& piece, std::span<const float* const> inputs, float* y) const {
+  alignas(64) float buffers[kMaxLinks][kPieceSize];
+  Grid values[kMaxInputs + kMaxLinks];
+  Grid* next = values;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const LoopNest::Operand& input = piece.operands[i + 1];
+    *next++ = {inputs[i] + input.offset, input.row_stride, input.column_stride};
+  }
+  const LoopNest::Operand& output = piece.operands[0];
+  const bool scattered = output.column_stride != 1 && piece.columns > 1;
+  MutableRows result;
+  for (size_t i = 0; i < links_.size(); ++i) {
+    const Link& link = links_[i];
+    result = i + 1 < links_.size() || scattered ? MutableRows{buffers[buffer_of_link_[i]], piece.columns}
+                                                : MutableRows{y + output.offset, output.row_stride};
+    if (const auto* op = std::get_if<BinaryOp>(&link.op)) {
+      BinaryRows(*op, piece.rows, piece.columns, values[link.a], values[link.b], result);
+    } else {
+      const Rows x = AsRows(values[link.a], piece.rows, piece.columns, result);
+      UnaryRows(std::get<UnaryFunction>(link.op), piece.rows, piece.columns, x, result);
+    }
+    *next++ = {result.data, result.stride, 1};
+  }
+  for (int64_t i = 0; scattered && i < piece.rows; ++i) {
+    float* row = y + output.offset + i * output.row_stride;
+    for (int64_t j = 0; j < piece.columns; ++j) row[j * output.column_stride] = result.row(i)[j];
+  }
+}
+
+void ElementwiseChain::Run(std::span<const float* const> inputs, float* y, ThreadPool& pool) const {
+  loops_.ForEachBlock(cost_, pool, [&](const LoopNest::Block& block) {
+    const int64_t columns = std::min(block.columns, kPieceSize), rows = kPieceSize / columns;
+    LoopNest::Block piece = block;
+    for (int64_t i = 0; i < block.rows; i += rows) {
+      for (int64_t j = 0; j < block.columns; j += columns) {
+        piece.rows = std::min(rows, block.rows - i), piece.columns = std::min(columns, block.columns - j);
+        for (size_t k = 0; k <= inputs.size(); ++k) {
+          const LoopNest::Operand& whole = block.operands[k];
+          piece.operands[k].offset = whole.offset + i * whole.row_stride + j * whole.column_stride;
+        }
+        RunPiece(piece, inputs, y);
+      }
+    }
   });
 }
 
 Binary::Binary(BinaryOp op, std::span<const int64_t> dims, std::span<const int64_t> a_strides,
                std::span<const int64_t> b_strides)
-    : op_(op), loops_(dims, a_strides, b_strides) {}
+    : chain_(dims, DenseStrides(dims), std::array{a_strides, b_strides}, {{op, 0, 1}}) {}
 
 void Binary::Run(const float* a, const float* b, float* y, ThreadPool& pool) const {
-  loops_.ForEachBlock(pool, [&](const LoopNest::Block& block) {
-    HWY_DYNAMIC_DISPATCH(BinarySimd)(op_, block, a, b, y);
-  });
+  chain_.Run(std::array{a, b}, y, pool);
 }
 
 }  // namespace graphfuse::kernels
-#endif

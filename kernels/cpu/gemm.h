@@ -1,16 +1,21 @@
-// Matrix products in float32. Matrices are dense and stored by rows. An output overlaps no other argument.
+// Matrix products in float32. Matrices are stored by rows. An output overlaps no other argument. Scratch is fastest on
+// a 64-byte boundary, and with packed weights takes PackedWeights::ScratchSize floats.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 #include <span>
 
-#include "graphfuse/kernels/cpu/elementwise.h"
+#include "graphfuse/kernels/cpu/epilogue.h"
 #include "graphfuse/kernels/cpu/packed_weights.h"
 #include "graphfuse/kernels/cpu/rowwise.h"
 #include "graphfuse/kernels/thread_pool.h"
 
 namespace graphfuse::kernels {
+
+// y = epilogue(x * weights).
+void Gemm(const PackedWeights& weights, int64_t rows, Rows x, const Epilogue& epilogue, MutableRows y, float* scratch,
+          ThreadPool& pool);
 
 struct FcArgs {
   int64_t rows = 0;                   // M
@@ -19,9 +24,10 @@ struct FcArgs {
   std::optional<UnaryOp> activation;  // Applied before the residual is added.
   const float* residual = nullptr;    // [M, N], or null.
   float* y = nullptr;                 // [M, N]
+  float* scratch = nullptr;
 };
 
-// y = activation(x * weights + bias) + residual. Needs no scratch.
+// y = activation(x * weights + bias) + residual.
 void Fc(const PackedWeights& weights, const FcArgs& args, ThreadPool& pool);
 
 struct FcAddLayerNormArgs {
@@ -34,9 +40,10 @@ struct FcAddLayerNormArgs {
   LayerNormParams norm;               // Over N.
   float* y = nullptr;                 // [M, N]
   float* sum = nullptr;               // [M, N], or null if only y is wanted.
+  float* scratch = nullptr;
 };
 
-// sum = activation(x * weights + bias) + skip; y = layer_norm(sum). Needs no scratch.
+// sum = activation(x * weights + bias) + skip; y = layer_norm(sum).
 void FcAddLayerNorm(const PackedWeights& weights, const FcAddLayerNormArgs& args, ThreadPool& pool);
 
 struct BatchMatMulParams {
@@ -54,7 +61,7 @@ struct BatchMatMulParams {
 // The number of floats of scratch that BatchMatMul needs on a pool of `threads`.
 int64_t BatchMatMulScratchSize(const BatchMatMulParams& params, int threads);
 
-// y[i] = alpha * a[i] * b[i], where y is [batches, M, N]. The scratch is fastest on a 64-byte boundary.
+// y[i] = alpha * a[i] * b[i], where y is [batches, M, N].
 void BatchMatMul(const BatchMatMulParams& params, const float* a, const float* b, float* y, float* scratch,
                  ThreadPool& pool);
 

@@ -3,36 +3,43 @@
 
 #include <cstdint>
 #include <memory>
-#include <new>
+#include <vector>
 
 #include "graphfuse/kernels/thread_pool.h"
 
 namespace graphfuse::kernels {
 
+struct PairedSlab;
+
+// Whether products may pair their multiplications, which is faster on some CPUs and takes scratch. Either way they do
+// so only for the rows and columns where it keeps their accuracy.
+enum class Pairing : uint8_t { kNever, kWhereFaster, kWherePossible };
+
 // A copy of a float32 matrix [K, N] in the order in which products read it. Immutable, so any number of runs may share
-// it, and the same for every SIMD target.
+// it, on any SIMD target.
 class PackedWeights {
  public:
   // `matrix` is [depth, columns], or [columns, depth] if `transposed`. It needs no alignment and is not kept.
-  PackedWeights(const void* matrix, int64_t depth, int64_t columns, bool transposed, ThreadPool& pool);
+  PackedWeights(const void* matrix, int64_t depth, int64_t columns, bool transposed, ThreadPool& pool,
+                Pairing pairing = Pairing::kNever);
+  PackedWeights(PackedWeights&&) noexcept;
+  PackedWeights& operator=(PackedWeights&&) noexcept;
+  ~PackedWeights();
 
   int64_t depth() const { return depth_; }      // K
   int64_t columns() const { return columns_; }  // N
-  // For the kernels: row `k` of the panel that starts at `column`.
+  // The number of floats of scratch that a product needs on a pool of `threads`. With Pairing::kNever it is 0.
+  int64_t ScratchSize(int threads) const;
+
+  // For the kernels: row `k` of the panel that starts at `column`, and the scaling of the slab that starts at `k`.
   const float* Panel(int64_t k, int64_t column) const;
+  const PairedSlab* ScaledSlab(int64_t k) const;  // Null if it is not scaled.
 
  private:
-  struct Free {
-    std::align_val_t alignment;
-    void operator()(float* panels) const { ::operator delete(panels, alignment); }
-  };
-  using Buffer = std::unique_ptr<float, Free>;
-
-  static Buffer Allocate(int64_t floats);
-
   int64_t depth_;
   int64_t columns_;
-  Buffer panels_;
+  std::shared_ptr<float> panels_;
+  std::vector<PairedSlab> slabs_;  // Empty if none is scaled.
 };
 
 }  // namespace graphfuse::kernels

@@ -38,21 +38,81 @@ void SoftmaxSimd(int64_t rows, int64_t size, const float* x, float* y) {
   }
 }
 
-void LayerNormSimd(const LayerNormParams& params, int64_t size, const float* x, float* y) {
-  const Vector count = Splat(static_cast<float>(size));
-  // The rounding of a large mean can rival the spread around it, so a second term holds what the first one missed.
-  const Vector mean = Sum(size, [&](int64_t i, int64_t n) GF_VECTOR_LAMBDA { return Read(x + i, n); }) / count;
-  const Vector rest = Sum(size, [&](int64_t i, int64_t n) GF_VECTOR_LAMBDA { return Read(x + i, n) - mean; }) / count;
-  const auto centred = [&](int64_t i, int64_t n) GF_VECTOR_LAMBDA { return Read(x + i, n) - mean - rest; };
-  const Vector squares =
-      Sum(size, [&](int64_t i, int64_t n) GF_VECTOR_LAMBDA { return centred(i, n) * centred(i, n); });
-  const Vector scale = Splat(1) / hn::Sqrt(squares / count + Splat(params.epsilon));
-  ForEachVector(size, [&, gamma = params.gamma, beta = params.beta](int64_t i, int64_t n) GF_VECTOR_LAMBDA {
-    Vector v = centred(i, n) * scale;
-    if (gamma != nullptr) v = v * Read(gamma + i, n);
-    if (beta != nullptr) v = v + Read(beta + i, n);
-    Write(v, y + i, n);
+// Over `length` elements that are `stride` apart, for `size` adjacent lanes.
+void SoftmaxAcrossSimd(int64_t length, int64_t stride, int64_t size, const float* x, float* y) {
+  const int64_t end = length * stride;
+  ForEachVector(size, [&](int64_t i, int64_t n) GF_VECTOR_LAMBDA {
+    Vector largest = Read(x + i, n), sum = Splat(0);
+    for (int64_t k = i + stride; k < end; k += stride) largest = hn::Max(Read(x + k, n), largest);
+    for (int64_t k = i; k < end; k += stride) {
+      const Vector weight = ExpOfBounded(Widen(Read(x + k, n) - largest));
+      Write(weight, y + k, n);
+      sum = sum + weight;
+    }
+    const Vector scale = Splat(1) / sum;
+    for (int64_t k = i; k < end; k += stride) Write(Read(y + k, n) * scale, y + k, n);
   });
+}
+
+// What a row's elements are shifted and scaled by. The rounding of a large mean can rival the spread around it, so
+// `rest` holds what `mean` missed.
+struct Moments {
+  float mean, rest, scale;
+};
+
+HWY_INLINE Moments MomentsOf(const LayerNormParams& params, int64_t size, const float* x, float mean) {
+  ChainedSum differences, squares;
+  ForEachVectorInChains(size, [&](int64_t i, int64_t n, int chain) GF_VECTOR_LAMBDA {
+    const Vector difference = Read(x + i, n) - Splat(mean);
+    differences.Add(difference, n, chain), squares.Add(difference * difference, n, chain);
+  });
+  const Vector count = Splat(static_cast<float>(size));
+  const Vector rest = params.centres ? differences.InEveryLane() / count : Splat(0);
+  Vector variance = squares.InEveryLane() / count;
+  // The correction is negligible unless the row is nearly constant, and then it would cancel, so it is made term by
+  // term.
+  if (hn::GetLane(rest * rest) > hn::GetLane(variance) * 0x1p-24f) {
+    const auto centred = [&](int64_t i, int64_t n) GF_VECTOR_LAMBDA { return Read(x + i, n) - Splat(mean) - rest; };
+    variance = Sum(size, [&](int64_t i, int64_t n) GF_VECTOR_LAMBDA { return centred(i, n) * centred(i, n); }) / count;
+  }
+  return {mean, hn::GetLane(rest), hn::GetLane(Splat(1) / hn::Sqrt(variance + Splat(params.epsilon)))};
+}
+
+// A few rows go through each stage together, which hides the latency of the sums between the stages.
+void AddLayerNormSimd(const LayerNormParams& params, const AddLayerNormArgs& args, Range rows) {
+  constexpr int64_t kMostRows = 8, kCachedFloats = 2048;
+  const int64_t size = args.columns, step = std::clamp<int64_t>(kCachedFloats / size, 1, kMostRows);
+  float* const sums = args.sum != nullptr ? args.sum : args.y;
+  const float *const source = args.skip != nullptr ? sums : args.x, *const gamma = params.gamma,
+                     *const beta = params.beta;
+  for (int64_t top = rows.begin; top < rows.end; top += step) {
+    const int64_t count = std::min(step, rows.end - top);
+    Moments moments[kMostRows];
+    for (int64_t r = 0; r < count; ++r) {
+      const float* x = args.x + (top + r) * size;
+      const float* skip = args.skip != nullptr ? args.skip + (top + r) % args.skip_rows * size : nullptr;
+      float* sum = sums + (top + r) * size;
+      const Vector total = Sum(size, [&](int64_t i, int64_t n) GF_VECTOR_LAMBDA {
+        Vector v = Read(x + i, n);
+        if (skip != nullptr) Write(v = v + Read(skip + i, n), sum + i, n);
+        return v;
+      });
+      moments[r].mean = params.centres ? hn::GetLane(total) / static_cast<float>(size) : 0;
+    }
+    for (int64_t r = 0; r < count; ++r)
+      moments[r] = MomentsOf(params, size, source + (top + r) * size, moments[r].mean);
+    for (int64_t r = 0; r < count; ++r) {
+      const Vector mean = Splat(moments[r].mean), rest = Splat(moments[r].rest), scale = Splat(moments[r].scale);
+      const float* x = source + (top + r) * size;
+      float* y = args.y + (top + r) * size;
+      ForEachVector(size, [&](int64_t i, int64_t n) GF_VECTOR_LAMBDA {
+        Vector v = (Read(x + i, n) - mean - rest) * scale;
+        if (gamma != nullptr) v = v * Read(gamma + i, n);
+        if (beta != nullptr) v = v + Read(beta + i, n);
+        Write(v, y + i, n);
+      });
+    }
+  }
 }
 
 }  // namespace
@@ -63,7 +123,8 @@ HWY_AFTER_NAMESPACE();
 namespace graphfuse::kernels {
 
 HWY_EXPORT(SoftmaxSimd);
-HWY_EXPORT(LayerNormSimd);
+HWY_EXPORT(SoftmaxAcrossSimd);
+HWY_EXPORT(AddLayerNormSimd);
 
 void Softmax(int64_t rows, int64_t columns, const float* x, float* y, ThreadPool& pool) {
   ForEachShare(rows, columns * kExpCost, pool, [&](Range share) {
@@ -71,16 +132,29 @@ void Softmax(int64_t rows, int64_t columns, const float* x, float* y, ThreadPool
   });
 }
 
-void LayerNormRow(const LayerNormParams& params, int64_t size, const float* x, float* y) {
-  HWY_DYNAMIC_DISPATCH(LayerNormSimd)(params, size, x, y);
+void Softmax(int64_t outer, int64_t length, int64_t inner, const float* x, float* y, ThreadPool& pool) {
+  if (inner == 1) return Softmax(outer, length, x, y, pool);
+  ForEachShare(outer * inner, length * kExpCost, pool, [&](Range share) {
+    ForEachRun(share, inner, [&](int64_t index, Range lanes) {
+      const int64_t offset = index * length * inner + lanes.begin;
+      HWY_DYNAMIC_DISPATCH(SoftmaxAcrossSimd)(length, inner, lanes.size(), x + offset, y + offset);
+    });
+  });
+}
+
+void AddLayerNormRows(const LayerNormParams& params, const AddLayerNormArgs& args, Range rows) {
+  HWY_DYNAMIC_DISPATCH(AddLayerNormSimd)(params, args, rows);
+}
+
+void AddLayerNorm(const LayerNormParams& params, const AddLayerNormArgs& args, ThreadPool& pool) {
+  constexpr int64_t kPasses = 3;
+  ForEachShare(args.rows, args.columns * kPasses * kCopyCost, pool,
+               [&](Range share) { AddLayerNormRows(params, args, share); });
 }
 
 void LayerNorm(const LayerNormParams& params, int64_t rows, int64_t columns, const float* x, float* y,
                ThreadPool& pool) {
-  constexpr int64_t kPasses = 4;
-  ForEachShare(rows, columns * kPasses * kCopyCost, pool, [&](Range share) {
-    for (int64_t i = share.begin; i < share.end; ++i) LayerNormRow(params, columns, x + i * columns, y + i * columns);
-  });
+  AddLayerNorm(params, {.rows = rows, .columns = columns, .x = x, .y = y}, pool);
 }
 
 }  // namespace graphfuse::kernels

@@ -1,8 +1,9 @@
 #include "graphfuse/kernels/cpu/gemm.h"
 
+#include <algorithm>
 #include <cmath>
 
-#include "harness.h"
+#include "hard_inputs.h"
 
 namespace graphfuse::kernels {
 namespace {
@@ -33,11 +34,6 @@ void AppendProduct(Shape shape, const float* a, bool transpose_a, const float* b
       c.push_back({sum, static_cast<double>(k + 2) * kRounding * size});
     }
   }
-}
-
-// Allows for the rounding of each slab's sum, of which the shapes here have three at most.
-Expected Plus(Expected x, double term) {
-  return {x.value + term, x.tolerance + 3 * kRounding * (std::abs(x.value) + std::abs(term))};
 }
 
 struct FcCase {
@@ -169,6 +165,42 @@ TEST(FcTest, PropagatesNonFiniteValues) {
   CheckFc(c);
   c.activation = UnaryOp::kRelu;
   CheckFc(c);
+}
+
+void RunPaired(const FcCase& c, Pairing pairing, const Epilogue& epilogue, ThreadPool& pool, float* y) {
+  const PackedWeights weights(c.w.data(), c.shape.k, c.shape.n, c.transposed, pool, pairing);
+  const Scratch scratch(weights.ScratchSize(pool.threads()));
+  Gemm(weights, c.shape.m, {Fenced(c.x).floats(), c.shape.k}, epilogue, {y, c.shape.n}, scratch.floats(), pool);
+}
+
+TEST(PairingTest, TakesEveryEdgeOfAGroupAndOfAStrip) {
+  for (const Shape& shape : {Shape{1, 48, 32}, {8, 49, 33}, {141, 100, 50}, {19, 1601, 99}, {24, 790, 64}}) {
+    SCOPED_TRACE(testing::Message() << shape);
+    const FcCase c{.shape = shape, .bias = {}, .skip = {}};
+    EXPECT_GT(
+        PackedWeights(c.w.data(), shape.k, shape.n, false, *MakeThreadPool(1), Pairing::kWherePossible).ScratchSize(1),
+        0);
+    const FullEpilogue full(shape.m, shape.n, UnaryFunction{UnaryOp::kGelu});
+    ExpectEverywhere(full.Apply(ReferenceFc(c)), [&](ThreadPool& pool, float* y) {
+      RunPaired(c, Pairing::kWherePossible, full.epilogue(), pool, y);
+    });
+  }
+}
+
+TEST(PairingTest, StaysNearThePlainErrorOnHardInputs) {
+  constexpr Shape kShape{96, 768, 128};
+  for (const HardInput& hard : HardInputs()) {
+    FcCase c{.shape = kShape, .bias = {}, .skip = {}};
+    for (int64_t i = 0; i < std::ssize(c.x); ++i) c.x[i] = hard.input(c.x[i], i / kShape.k, i % kShape.k);
+    for (int64_t i = 0; i < std::ssize(c.w); ++i) c.w[i] = hard.weight(c.w[i], i / kShape.n, i % kShape.n);
+    const std::vector<Expected> exact = ReferenceFc(c);
+    std::vector<double> sizes(exact.size());
+    std::ranges::transform(exact, sizes.begin(), &Expected::tolerance);
+    Floats fast(exact.size()), plain(exact.size());
+    RunPaired(c, Pairing::kWherePossible, {}, *MakeThreadPool(1), fast.data());
+    RunPaired(c, Pairing::kNever, {}, *MakeThreadPool(1), plain.data());
+    ExpectNearPlainError(hard.name, exact, sizes, fast, plain);
+  }
 }
 
 TEST(FcAddLayerNormTest, TakesEverySplit) {

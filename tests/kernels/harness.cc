@@ -40,9 +40,10 @@ bool Meets(float actual, const Expected& expected) {
 }
 
 // 1 + erf and 1 + tanh are written in forms that do not cancel, or float64 would be worse than the kernels.
-double Exact(UnaryOp op, double x) {
+double Exact(const UnaryFunction& function, double x) {
+  const double alpha = function.alpha, beta = function.beta;
   const auto sigmoid = [](double z) { return 1 / (1 + std::exp(-z)); };
-  switch (op) {
+  switch (function.op) {
     case UnaryOp::kRelu: return x < 0 ? 0 : x;
     case UnaryOp::kGelu: return x * std::erfc(-x / std::numbers::sqrt2) / 2;
     case UnaryOp::kGeluTanh: return x * sigmoid(2 * std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x));
@@ -51,6 +52,14 @@ double Exact(UnaryOp op, double x) {
     case UnaryOp::kTanh: return std::tanh(x);
     case UnaryOp::kExp: return std::exp(x);
     case UnaryOp::kErf: return std::erf(x);
+    case UnaryOp::kHardSwish: return x * std::clamp(x / 6 + 0.5, 0.0, 1.0);
+    case UnaryOp::kSqrt: return std::sqrt(x);
+    case UnaryOp::kReciprocal: return 1 / x;
+    case UnaryOp::kAbs: return std::abs(x);
+    case UnaryOp::kClip: return std::min(std::max(x, alpha), beta);
+    case UnaryOp::kLeakyRelu: return x < 0 ? x * alpha : x;
+    case UnaryOp::kHardSigmoid: return std::clamp(x * alpha + beta, 0.0, 1.0);
+    case UnaryOp::kAffine: return x * alpha + beta;
   }
   return kNan;
 }
@@ -93,13 +102,50 @@ Fenced::Fenced(std::span<const std::byte> bytes, size_t slack) {
 
 Fenced::~Fenced() { munmap(mapping_, mapped_bytes_); }
 
-Expected ReferenceUnary(UnaryOp op, double x) {
-  const double y = Exact(op, x);
-  if (op == UnaryOp::kRelu) return {y, 0};
+Expected Plus(Expected x, double term) {
+  return {x.value + term, x.tolerance + 3 * kRounding * (std::abs(x.value) + std::abs(term))};
+}
+
+Expected ReferenceUnary(const UnaryFunction& function, double x) {
+  const UnaryOp op = function.op;
+  const double y = Exact(function, x);
+  if (op == UnaryOp::kRelu || op == UnaryOp::kClip || op == UnaryOp::kAbs) return {y, 0};
+  // The sum in a hard gate cancels near its foot.
+  if (op == UnaryOp::kHardSigmoid) return {y, 2 * kRounding};
+  if (op == UnaryOp::kHardSwish) return {y, 4 * kRounding * std::abs(x) + std::numeric_limits<float>::denorm_min()};
   // Where a gate is subnormal, x scales its spacing too.
   const bool gated = op == UnaryOp::kGelu || op == UnaryOp::kGeluTanh || op == UnaryOp::kSilu;
   const double least_ulp = std::numeric_limits<float>::denorm_min() * (gated ? std::max(1.0, -x) : 1);
   return {y, kUnaryUlps * std::max(least_ulp, std::exp2(std::logb(y)) * 2 * kRounding)};
+}
+
+FullEpilogue::FullEpilogue(int64_t rows, int64_t columns, std::optional<UnaryFunction> activation)
+    : columns_(columns),
+      activation_(activation),
+      bias_(RandomFloats(columns)),
+      addend_(RandomFloats(rows * columns, 0.1f)),
+      gain_(RandomFloats(columns, 1)),
+      shift_(RandomFloats(columns, -1)),
+      residual_(RandomFloats(rows * columns, -0.5f, 2)) {}
+
+Epilogue FullEpilogue::epilogue() const {
+  return {bias_.floats(),  {addend_.floats(), columns_},  activation_, gain_.floats(),
+          shift_.floats(), {residual_.floats(), columns_}};
+}
+
+std::vector<Expected> FullEpilogue::Apply(std::vector<Expected> sums) const {
+  constexpr double kSteepestActivation = 1.5;  // Hard swish's slope at 3.
+  for (size_t i = 0; i < sums.size(); ++i) {
+    Expected y = Plus(Plus(sums[i], bias_.floats()[i % columns_]), addend_.floats()[i]);
+    if (activation_) {
+      const Expected activated = ReferenceUnary(*activation_, y.value);
+      y = {activated.value, activated.tolerance + kSteepestActivation * y.tolerance};
+    }
+    const double gain = gain_.floats()[i % columns_];
+    y = {y.value * gain, y.tolerance * std::abs(gain)};
+    sums[i] = Plus(Plus(y, shift_.floats()[i % columns_]), residual_.floats()[i]);
+  }
+  return sums;
 }
 
 std::vector<Expected> ReferenceLayerNorm(const LayerNormParams& params, int64_t columns, std::vector<Expected> x) {
@@ -136,6 +182,16 @@ void ExpectEverywhere(const std::vector<Expected>& expected, absl::FunctionRef<v
     });
   }
   hwy::SetSupportedTargetsForTest(0);
+}
+
+void ExpectSameEverywhere(int64_t size, absl::FunctionRef<void(ThreadPool&, float* y)> model,
+                          absl::FunctionRef<void(ThreadPool&, float* y)> run) {
+  ExpectEverywhere(std::vector<Expected>(size), [&](ThreadPool& pool, float* y) {
+    Floats wanted(size);
+    model(pool, wanted.data());
+    run(pool, y);
+    std::transform(y, y + size, wanted.begin(), y, std::minus());
+  });
 }
 
 Ints Offsets(const Ints& dims, const Ints& strides) {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "graphfuse/kernels/cpu/elementwise.h"
+#include "graphfuse/kernels/cpu/epilogue.h"
 #include "graphfuse/kernels/cpu/rowwise.h"
 #include "graphfuse/kernels/thread_pool.h"
 
@@ -48,19 +48,46 @@ class Fenced {
   void* data_;
 };
 
+// Poisoned, and on a 64-byte boundary.
+struct Scratch : Fenced {
+  explicit Scratch(int64_t floats) : Fenced(Floats((floats + 15) / 16 * 16, kNan)) {}
+};
+
 // An exact value, and how far rounding may move a kernel's result from it. One that is not finite must be met exactly.
 struct Expected {
   double value;
   double tolerance;
 };
 
-Expected ReferenceUnary(UnaryOp op, double x);
+// Allows for the rounding of each slab's sum, of which the tests' shapes have three at most.
+Expected Plus(Expected x, double term);
+Expected ReferenceUnary(const UnaryFunction& function, double x);
+inline Expected ReferenceUnary(UnaryOp op, double x) { return ReferenceUnary(UnaryFunction{op}, x); }
+
+// An epilogue with every part, for a dense output.
+class FullEpilogue {
+ public:
+  FullEpilogue(int64_t rows, int64_t columns, std::optional<UnaryFunction> activation);
+
+  Epilogue epilogue() const;
+  std::vector<Expected> Apply(std::vector<Expected> sums) const;
+
+ private:
+  int64_t columns_;
+  std::optional<UnaryFunction> activation_;
+  Fenced bias_, addend_, gain_, shift_, residual_;
+};
+
 // Normalises each row of `x`, whose own tolerances are carried through.
 std::vector<Expected> ReferenceLayerNorm(const LayerNormParams& params, int64_t columns, std::vector<Expected> x);
 
 // Calls `run` on every SIMD target of this machine with 1, 2 and 3 threads, and a poisoned output each time. The output
 // must be as expected, and have the same bits for any number of threads.
 void ExpectEverywhere(const std::vector<Expected>& expected, absl::FunctionRef<void(ThreadPool&, float* y)> run);
+
+// The same, where the output of `model` on that target is expected exactly.
+void ExpectSameEverywhere(int64_t size, absl::FunctionRef<void(ThreadPool&, float* y)> model,
+                          absl::FunctionRef<void(ThreadPool&, float* y)> run);
 
 // Calls `run` with 1, 2 and 3 threads.
 void ForEachPool(absl::FunctionRef<void(ThreadPool&)> run);

@@ -6,7 +6,7 @@
 
 namespace graphfuse::kernels {
 
-// Strides are in bytes, and nothing needs alignment. Each row of the destination is dense.
+// Strides are in bytes, and nothing needs alignment.
 struct MatrixCopy {
   int64_t rows;
   int64_t columns;
@@ -16,6 +16,7 @@ struct MatrixCopy {
   int64_t from_column_stride;
   std::byte* to;
   int64_t to_row_stride;
+  int64_t to_column_stride = element_bytes;
 };
 
 // Runs on the calling thread.

@@ -24,9 +24,18 @@ HWY_INLINE Vector Polynomial(Vector x, float first, Floats... rest) {
   }
 }
 
-// These keep a NaN, which Min and Max do on some targets only.
+// These keep a NaN. Min and Max do that only on x86, which gives the second operand when in doubt.
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+HWY_INLINE Vector AtMost(Vector x, float limit) { return hn::Min(Splat(limit), x); }
+HWY_INLINE Vector AtLeast(Vector x, float limit) { return hn::Max(Splat(limit), x); }
+#else
 HWY_INLINE Vector AtMost(Vector x, float limit) { return hn::IfThenElse(x > Splat(limit), Splat(limit), x); }
 HWY_INLINE Vector AtLeast(Vector x, float limit) { return hn::IfThenElse(x < Splat(limit), Splat(limit), x); }
+#endif
+
+// NaN if either is.
+HWY_INLINE Vector Larger(Vector a, Vector b) { return hn::IfThenElse(hn::Or(a > b, hn::IsNaN(a)), a, b); }
+HWY_INLINE Vector Smaller(Vector a, Vector b) { return hn::IfThenElse(hn::Or(a < b, hn::IsNaN(a)), a, b); }
 
 // A value as high + low, where `low` holds what rounding took from `high`. An exponent needs this: a rounding error
 // in an exponent of 80 is 64 ulps of the result.
@@ -64,16 +73,31 @@ HWY_INLINE Wide AddPositive(const Wide& a, const Wide& b) {
   return {high, hn::Min(a.high, b.high) - (high - hn::Max(a.high, b.high)) + (a.low + b.low)};
 }
 
+// The first part of ln 2 is so short that its product with an exponent is exact.
+constexpr float kLn2High = 0x1.63p-1f, kLn2Low = static_cast<float>(std::numbers::ln2 - kLn2High);
+
+// For |r| <= ln(2) / 2.
+HWY_INLINE Vector ExpNearZero(Vector r) {
+  return Polynomial(r, 1.f, 1.f, 0.49999994f, 0.166665152f, 0.041668456f, 0.00836941041f, 0.00138131611f);
+}
+
+// e^x for x <= 0 or NaN, but 0 where that is not a normal float. It serves for weights whose sum is at least 1.
+HWY_INLINE Vector ExpOrZero(Vector x) {
+  // Adding this rounds to an integer, and leaves n + 127 in the low bits.
+  const Vector rounder = Splat(0x1.8p23f + 127);
+  const Vector rounded = hn::MulAdd(x, Splat(std::numbers::log2e_v<float>), rounder), n = rounded - rounder;
+  const Vector r = hn::NegMulAdd(n, Splat(kLn2Low), hn::NegMulAdd(n, Splat(kLn2High), x));
+  const Vector power = hn::BitCast(Tag(), hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Tag>(), rounded)));
+  return hn::IfThenZeroElse(x < Splat(-87), ExpNearZero(r) * power);
+}
+
 // e^x = 2^n * e^r, with n the integer nearest to x / ln 2. Needs x <= 89, or NaN.
 HWY_INLINE Vector ExpOfBounded(const Wide& x) {
   // Adding this rounds to an integer, and leaves n + 2 * 127 in the low bits.
   const Vector rounder = Splat(0x1.8p23f + 254);
   const Vector rounded = hn::MulAdd(x.high, Splat(std::numbers::log2e_v<float>), rounder);
   const Vector n = rounded - rounder;
-  // The first part of ln 2 is so short that its product with n is exact.
-  constexpr float kLn2High = 0x1.63p-1f, kLn2Low = static_cast<float>(std::numbers::ln2 - kLn2High);
-  const Vector r = hn::NegMulAdd(n, Splat(kLn2High), x.high) + hn::NegMulAdd(n, Splat(kLn2Low), x.low);
-  const Vector e_r = Polynomial(r, 1.f, 1.f, 0.49999994f, 0.166665152f, 0.041668456f, 0.00836941041f, 0.00138131611f);
+  const Vector e_r = ExpNearZero(hn::NegMulAdd(n, Splat(kLn2High), x.high) + hn::NegMulAdd(n, Splat(kLn2Low), x.low));
   // 2^n comes as two factors, each of which is a normal float even where the result is not.
   const auto exponents = hn::BitCast(hn::RebindToUnsigned<Tag>(), rounded);
   const auto half = hn::ShiftRight<1>(exponents);
@@ -99,6 +123,12 @@ HWY_INLINE Vector NormalTail(Vector a) {
 }
 
 HWY_INLINE Vector Relu(Vector x) { return AtLeast(x, 0); }
+HWY_INLINE Vector Clip(Vector x, float low, float high) { return AtMost(AtLeast(x, low), high); }
+HWY_INLINE Vector LeakyRelu(Vector x, Vector slope) { return hn::IfThenElse(x < Splat(0), x * slope, x); }
+HWY_INLINE Vector HardSigmoid(Vector x, float slope, float offset) {
+  return Clip(hn::MulAdd(x, Splat(slope), Splat(offset)), 0, 1);
+}
+HWY_INLINE Vector HardSwish(Vector x) { return x * HardSigmoid(x, 1.f / 6, 0.5f); }
 HWY_INLINE Vector Sigmoid(Vector x) { return Logistic(x, ExpOfBounded(Widen(hn::Neg(hn::Abs(x))))); }
 HWY_INLINE Vector Silu(Vector x) { return x * Sigmoid(x); }
 

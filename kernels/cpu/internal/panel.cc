@@ -3,84 +3,144 @@
 #include <algorithm>
 
 #include "graphfuse/kernels/cpu/internal/copy_matrix.h"
+#include "graphfuse/kernels/cpu/internal/element_ops.h"
+#include "graphfuse/kernels/cpu/internal/pairing.h"
 #include "graphfuse/kernels/cpu/internal/targets.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "graphfuse/kernels/cpu/internal/panel.cc"
 #include "hwy/foreach_target.h"
 // Per-target headers come after foreach_target.h.
-#include "graphfuse/kernels/cpu/internal/vector-inl.h"
+#include "graphfuse/kernels/cpu/internal/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace graphfuse::kernels::HWY_NAMESPACE {
 namespace {
 
 // A tile's sums stay in registers: 8 x 32 floats on AVX-512, 6 x 16 on AVX2, 4 x 16 on NEON.
-constexpr int kTileRows = kLanes >= 16 ? 8 : kLanes == 8 ? 6 : 4;
+constexpr int kTileRows = kLanes >= 16 ? kStripRows : kLanes == 8 ? 6 : 4;
 constexpr int kTileVectors = kLanes == 4 ? 4 : 2;
-constexpr int64_t kTileColumns = kTileVectors * kLanes;
-static_assert(kPanelColumns % kTileColumns == 0);
+static_assert(kPanelColumns % (kTileVectors * kLanes) == 0);
 
-// The product's first kRows x kTileColumns elements. Each step of depth prefetches `pace` floats further into the next
-// panel. `a` is read in place: broadcasts need no layout, so packing it would only add a pass.
-template <int kRows>
-void Tile(const PanelProduct& tile, int64_t pace) {
-  if constexpr (kRows > 1) {
-    if (tile.rows < kRows) return Tile<kRows - 1>(tile, pace);
-  }
-  Vector sums[kRows][kTileVectors];
-  GF_UNROLL for (auto& row : sums) { GF_UNROLL for (Vector& sum : row) sum = Splat(0); }
-  const float *a = tile.a, *b = tile.panel, *ahead = tile.next_panel;
-  const int64_t row_stride = tile.a_row_stride, depth_stride = tile.a_depth_stride;
-  for (int64_t k = 0, steps = tile.depth; steps > 0; --steps, k += depth_stride, b += kPanelColumns, ahead += pace) {
-    __builtin_prefetch(ahead, /*rw=*/0, /*locality=*/2);
-    Vector b_row[kTileVectors];
-    GF_UNROLL for (int j = 0; j < kTileVectors; ++j) b_row[j] = Read(b + j * kLanes);
-    GF_UNROLL for (int i = 0; i < kRows; ++i) {
-      const Vector a_i = Splat((a + i * row_stride)[k]);
-      GF_UNROLL for (int j = 0; j < kTileVectors; ++j) sums[i][j] = hn::MulAdd(a_i, b_row[j], sums[i][j]);
+// Some columns of a product, tile by tile.
+class Sweep {
+ public:
+  HWY_INLINE Sweep(const PanelProduct& product, const Epilogue& epilogue) : p_(product), epilogue_(epilogue) {
+    if (p_.depths.begin > 0) {
+      first_segment_ = p_.depths.begin / p_.a.segment_length, first_offset_ = p_.depths.begin % p_.a.segment_length;
     }
+    if (p_.ahead_size == 0 || p_.depths.size() == 0) return;
+    // The tiles share what lies ahead evenly, so that memory is read at a steady rate behind the arithmetic.
+    const int64_t tiles = CeilDiv(p_.rows, kTileRows) * CeilDiv(p_.columns, kTileVectors * kLanes);
+    pace_ = std::min(kPanelColumns, CeilDiv(p_.ahead_size, tiles * p_.depths.size())) * int64_t{sizeof(float)};
+    ahead_ = reinterpret_cast<uintptr_t>(p_.ahead);
   }
-  const Vector alpha = Splat(tile.alpha);
-  const float* start = tile.start;
-  float* c = tile.c;
-  const int64_t start_stride = tile.start_stride, c_stride = tile.c_stride;
-  GF_UNROLL for (int i = 0; i < kRows; ++i) {
-    GF_UNROLL for (int j = 0; j < kTileVectors; ++j) {
-      Write(hn::MulAdd(sums[i][j], alpha, Read(start + i * start_stride + j * kLanes)), c + i * c_stride + j * kLanes);
-    }
-  }
-}
 
-// A tile that would reach past the last column runs on a copy.
-void NarrowTile(const PanelProduct& tile, int64_t pace) {
-  float copy[kTileRows][kTileColumns] = {};
-  for (int64_t i = 0; i < tile.rows; ++i) std::copy_n(tile.start + i * tile.start_stride, tile.columns, copy[i]);
-  PanelProduct wide = tile;
-  wide.start = wide.c = copy[0];
-  wide.start_stride = wide.c_stride = kTileColumns;
-  Tile<kTileRows>(wide, pace);
-  for (int64_t i = 0; i < tile.rows; ++i) std::copy_n(copy[i], tile.columns, tile.c + i * tile.c_stride);
-}
-
-void MultiplyPanelSimd(const PanelProduct& product) {
-  // The tiles share the next panel evenly, so that memory is read at a steady rate behind the arithmetic.
-  const int64_t tiles = CeilDiv(product.rows, kTileRows) * CeilDiv(product.columns, kTileColumns);
-  const int64_t next_size = product.next_depth * kPanelColumns, depth = std::max<int64_t>(product.depth, 1);
-  const int64_t pace = std::min(CeilDiv(next_size, tiles * depth), next_size / depth), share = pace * depth;
-  PanelProduct tile = product;
-  for (int64_t i = 0, fetched = 0; i < product.rows; i += kTileRows) {
-    tile.rows = std::min<int64_t>(kTileRows, product.rows - i);
-    tile.a = product.a + i * product.a_row_stride;
-    for (int64_t j = 0; j < product.columns; j += kTileColumns, fetched += share) {
-      tile.columns = std::min(kTileColumns, product.columns - j);
-      tile.panel = product.panel + j;
-      tile.next_panel = product.next_panel + std::min(fetched, next_size - share);
-      tile.start = product.start + i * product.start_stride + j;
-      tile.c = product.c + i * product.c_stride + j;
-      (tile.columns == kTileColumns ? Tile<kTileRows> : NarrowTile)(tile, pace);
+  template <int kVectors, typename Lanes>
+  HWY_INLINE void Run(int64_t column, int64_t last_lanes) {
+    int64_t row = 0;
+    for (; p_.rows - row > 4; row += kTileRows) {
+      if constexpr (kLanes == kPairGap && kVectors == kTileVectors) {
+        if (p_.column_terms != nullptr && p_.paired_rows->strip_pairs[row / kStripRows]) {
+          Paired<kVectors, Lanes>(row, last_lanes);
+          continue;
+        }
+      }
+      Plain<kTileRows, kVectors, Lanes>(row, column, last_lanes);
     }
+    if (p_.rows - row > 1) return Plain<4, kVectors, Lanes>(row, column, last_lanes);
+    if (p_.rows - row == 1) Plain<1, kVectors, Lanes>(row, column, last_lanes);
   }
+
+ private:
+  // The address is a number because it may run past its array, which does no harm.
+  static HWY_INLINE void Prefetch(uintptr_t& address, int64_t pace) {
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+    address += pace;
+  }
+
+  // tile += a_of(row) * b.
+  template <int kRows, int kVectors, typename Lanes, typename Element>
+  static HWY_INLINE void Step(Tile<kRows, kVectors, Lanes>& tile, const float* b, const Element& a_of) {
+    Vector b_row[kVectors];
+    GF_UNROLL for (int j = 0; j < kVectors; ++j) b_row[j] = Read(b + j * kLanes);
+    tile.Update([&](Vector sum, int i, int j) GF_VECTOR_LAMBDA { return hn::MulAdd(Splat(a_of(i)), b_row[j], sum); });
+  }
+
+  template <int kRows, int kVectors, typename Lanes>
+  HWY_INLINE void Finish(Tile<kRows, kVectors, Lanes>& tile, int64_t row, int64_t column) const {
+    if (const float* scales = p_.row_scales) {
+      tile.Update([&](Vector sum, int i, int) GF_VECTOR_LAMBDA { return sum * Splat(scales[row + i]); });
+    }
+    tile.ByColumn(p_.column_scales, column, [](Vector sum, Vector scale) GF_VECTOR_LAMBDA { return sum * scale; });
+    tile.Finish(epilogue_, row, column, p_.c);
+  }
+
+  template <int kRows, int kVectors, typename Lanes>
+  HWY_NOINLINE void Plain(int64_t row, int64_t column, int64_t last_lanes) {
+    Tile<kRows, kVectors, Lanes> tile(p_.rows - row, Lanes(last_lanes));
+    const float* const* starts = p_.a.starts + first_segment_ * p_.a.table_stride + row;
+    const float *b = p_.panel + column, *const end = b + p_.depths.size() * kPanelColumns;
+    const int64_t stride = p_.a.depth_stride, pace = pace_;
+    uintptr_t ahead = ahead_;
+    for (int64_t offset = first_offset_; b < end; offset = 0, starts += p_.a.table_stride) {
+      const float* a[kRows];
+      GF_UNROLL for (int i = 0; i < kRows; ++i) a[i] = starts[i];
+      const float* const stop = b + std::min(end - b, (p_.a.segment_length - offset) * kPanelColumns);
+      int64_t k = offset * stride;
+      do {
+        Prefetch(ahead, pace);
+        Step(tile, b, [&](int i) { return a[i][k]; });
+        k += stride, b += kPanelColumns;
+      } while (b != stop);
+    }
+    ahead_ = ahead;
+    Finish(tile, row, column);
+  }
+
+  template <int kVectors, typename Lanes>
+  HWY_NOINLINE void Paired(int64_t row, int64_t last_lanes) {
+    constexpr int64_t kStride = PairedRows::kStride, kGap = kPairGap * kPanelColumns;
+    Tile<kTileRows, kVectors, Lanes> tile(kTileRows, Lanes(last_lanes));
+    const float *a = p_.paired_rows->values + row * kStride, *const end = a + p_.depths.size(), *b = p_.panel;
+    const int64_t pace = pace_;
+    uintptr_t ahead = ahead_;
+    for (; end - a >= kPairGroup; a += 2 * kPairGap, b += 2 * kGap) {
+      for (const float* const stop = a + kPairGap; a != stop; ++a, b += kPanelColumns) {
+        GF_UNROLL for (int part = 0; part < 3; ++part) Prefetch(ahead, pace);
+        Vector b0[kVectors], b1[kVectors];
+        GF_UNROLL for (int j = 0; j < kVectors; ++j) b0[j] = Read(b + j * kLanes), b1[j] = Read(b + kGap + j * kLanes);
+        tile.Update([&](Vector sum, int i, int j) GF_VECTOR_LAMBDA {
+          return hn::MulAdd(Splat(a[i * kStride]) + b1[j], Splat(a[i * kStride + kPairGap]) + b0[j], sum);
+        });
+        Step(tile, b + 2 * kGap, [&](int i) { return a[i * kStride + 2 * kPairGap]; });
+      }
+    }
+    for (; a != end; ++a, b += kPanelColumns) {
+      Prefetch(ahead, pace);
+      Step(tile, b, [&](int i) { return a[i * kStride]; });
+    }
+    ahead_ = ahead;
+    const float *row_terms = p_.paired_rows->terms + row, *column_terms = p_.column_terms;
+    tile.Update([&](Vector sum, int i, int j)
+                    GF_VECTOR_LAMBDA { return sum - (Splat(row_terms[i]) + Read(column_terms + j * kLanes)); });
+    Finish(tile, row, 0);
+  }
+
+  const PanelProduct& p_;
+  const Epilogue& epilogue_;
+  int64_t first_segment_ = 0, first_offset_ = 0, pace_ = 0;
+  uintptr_t ahead_ = reinterpret_cast<uintptr_t>(p_.panel);
+};
+
+void MultiplyPanelSimd(const PanelProduct& product, const Epilogue& epilogue) {
+  constexpr int64_t kWide = kTileVectors * kLanes, kLeastWide = SomeLanes::kIsFast ? kWide - kLanes + 1 : kWide;
+  Sweep sweep(product, epilogue);
+  int64_t j = 0;
+  for (; product.columns - j >= kLeastWide; j += kWide) {
+    sweep.Run<kTileVectors, FastLanes>(j, std::min(kWide, product.columns - j) - (kWide - kLanes));
+  }
+  for (; j < product.columns; j += kLanes) sweep.Run<1, SomeLanes>(j, std::min(kLanes, product.columns - j));
 }
 
 }  // namespace
@@ -92,20 +152,23 @@ namespace graphfuse::kernels {
 
 HWY_EXPORT(MultiplyPanelSimd);
 
-void MultiplyPanel(const PanelProduct& product) { HWY_DYNAMIC_DISPATCH(MultiplyPanelSimd)(product); }
+void MultiplyPanel(const PanelProduct& product) {
+  const StagedEpilogue stages(product.epilogue);
+  HWY_DYNAMIC_DISPATCH(MultiplyPanelSimd)(product, stages.first);
+  if (stages.second) FinishRows(*stages.second, product.rows, product.columns, product.c);
+}
 
 void PackPanel(const RightOperand& b, Range depths, int64_t column, float* panel) {
   constexpr int64_t kBytes = sizeof(float);
   const int64_t columns = std::min(kPanelColumns, b.columns - column);
   if (columns < kPanelColumns) std::fill_n(panel, depths.size() * kPanelColumns, 0.f);
-  const int64_t row_stride = (b.transposed ? 1 : b.columns) * kBytes;
-  const int64_t column_stride = (b.transposed ? b.depth : 1) * kBytes;
   CopyMatrix({.rows = depths.size(),
               .columns = columns,
               .element_bytes = kBytes,
-              .from = static_cast<const std::byte*>(b.data) + depths.begin * row_stride + column * column_stride,
-              .from_row_stride = row_stride,
-              .from_column_stride = column_stride,
+              .from = static_cast<const std::byte*>(b.data) +
+                      (depths.begin * b.row_stride + column * b.column_stride) * kBytes,
+              .from_row_stride = b.row_stride * kBytes,
+              .from_column_stride = b.column_stride * kBytes,
               .to = reinterpret_cast<std::byte*>(panel),
               .to_row_stride = kPanelColumns * kBytes});
 }

@@ -1,21 +1,13 @@
 #include "graphfuse/kernels/cpu/internal/product.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
-#include "graphfuse/kernels/cpu/internal/panel.h"
+#include "graphfuse/kernels/cpu/internal/pairing.h"
 
 namespace graphfuse::kernels {
 namespace {
-
-// A block's rows over one slab of depth, and two panels of that slab, fit the second cache.
-constexpr int64_t kBlockRows = 128;
-constexpr int64_t kSlabDepth = 768;
-// Rows are cut at multiples of the tallest tile.
-constexpr int64_t kRowUnit = 8;
-// Threads that split the rows keep them in their own caches from layer to layer, but each reads all the weights. That
-// pays from about so many rows a thread.
-constexpr int64_t kLeastRowsToSplit = 48;
 
 // With few rows, reading the right operand takes longer than the arithmetic.
 int64_t Cost(const ProductShape& shape) {
@@ -23,53 +15,43 @@ int64_t Cost(const ProductShape& shape) {
   return std::max<int64_t>(shape.rows / kMultipliesPerCopy, 1) * shape.depth * shape.columns * kCopyCost;
 }
 
-// Where a panel is: its slab and its first column.
-struct PanelAt {
-  Range depths;
-  int64_t column;
-};
+// No depth at all is one empty slab, which applies the epilogue.
+template <typename Visit>
+void ForEachSlab(int64_t depth, const Visit& visit) {
+  for (int64_t k = 0; k == 0 || k < depth; k += kSlabDepth) visit(Range{k, std::min(depth, k + kSlabDepth)});
+}
 
-// Runs a block's panels slab by slab. `supply` sets the panel of each product, and the one to fetch meanwhile.
-void MultiplyPanels(const Product& product, const ProductBlock& block,
-                    absl::FunctionRef<void(const PanelAt& now, const PanelAt& next, PanelProduct&)> supply) {
-  static constexpr float kZeros[kPanelColumns] = {};
-  const ProductShape& shape = product.shape;
-  const auto first_of_slab = [&](int64_t k) {
-    return PanelAt{{k, std::min(shape.depth, k + kSlabDepth)}, block.columns.begin};
-  };
-  PanelProduct step{.rows = block.rows.size(),
-                    .a_row_stride = product.transpose_a ? 1 : shape.depth,
-                    .a_depth_stride = product.transpose_a ? shape.rows : 1,
-                    .alpha = product.alpha,
-                    .c_stride = shape.columns};
-  // No depth at all is one empty slab, which writes the bias.
-  for (int64_t k = 0; k == 0 || k < shape.depth; k += kSlabDepth) {
-    // The thread's next block, if there is one, starts over.
-    const PanelAt next_slab = first_of_slab(k + kSlabDepth < shape.depth ? k + kSlabDepth : 0);
-    for (PanelAt at = first_of_slab(k); at.column < block.columns.end; at.column += kPanelColumns) {
-      const PanelAt beside{at.depths, at.column + kPanelColumns};
-      supply(at, beside.column < block.columns.end ? beside : next_slab, step);
-      step.depth = at.depths.size();
-      step.columns = std::min(kPanelColumns, block.columns.end - at.column);
-      step.a = product.a + block.rows.begin * step.a_row_stride + k * step.a_depth_stride;
-      step.c = product.c + block.rows.begin * shape.columns + at.column;
-      step.start = k > 0 ? step.c : product.bias != nullptr ? product.bias + at.column : kZeros;
-      step.start_stride = k > 0 ? step.c_stride : 0;
-      MultiplyPanel(step);
-    }
-  }
+// Sets the part of `step` that gives the panel at `column` its place in c. Each slab adds to what those before it
+// stored.
+void Aim(PanelProduct& step, const BlockProduct& product, int64_t column, bool first_slab, bool last_slab) {
+  step.columns = std::min(kPanelColumns, product.columns.end - column);
+  step.c = product.c.From(0, column);
+  step.epilogue = product.epilogue.From(0, column);
+  if (!first_slab) step.epilogue.bias = nullptr, step.epilogue.addend = step.c;
+  if (!last_slab) step.epilogue = {step.epilogue.bias, step.epilogue.addend};
 }
 
 }  // namespace
 
-ProductSplit::ProductSplit(int64_t batches, const ProductShape& shape, ThreadPool& pool)
-    : batches_(batches), shape_(shape), pool_(pool), tasks_(TasksFor(batches * Cost(shape), pool)) {
+RowLimits LimitsFor(const PackedWeights& weights) {
+  constexpr int64_t kSmall = 64 << 10, kCachedFloats = 6 << 10;
+  if (weights.depth() * weights.columns() > kSmall) return {};
+  const int64_t rows = RoundUp(kCachedFloats / (weights.depth() + kPanelColumns), kStripRows);
+  return {.per_block = std::clamp(rows, 4 * kStripRows, kBlockRows), .per_thread = 2 * kStripRows};
+}
+
+ProductSplit::ProductSplit(int64_t batches, const ProductShape& shape, ThreadPool& pool, RowLimits limits)
+    : batches_(batches),
+      shape_(shape),
+      pool_(pool),
+      block_rows_(limits.per_block),
+      tasks_(TasksFor(batches * Cost(shape), pool)) {
   if (batches == 0 || shape.rows == 0 || shape.columns == 0) tasks_ = 0;
   // The fewest parts of each product that give all tasks the same number.
   const int64_t parts = tasks_ == 0 ? 1 : tasks_ / std::gcd(batches, tasks_);
   row_parts_ = parts;
   for (int64_t n = 2; n <= std::min(parts, CeilDiv(shape.columns, kPanelColumns)); ++n) {
-    if (parts % n == 0 && shape.rows / row_parts_ < kLeastRowsToSplit) row_parts_ = parts / n;
+    if (parts % n == 0 && shape.rows / row_parts_ < limits.per_thread) row_parts_ = parts / n;
   }
   column_parts_ = parts / row_parts_;
 }
@@ -79,29 +61,54 @@ void ProductSplit::ForEachBlock(absl::FunctionRef<void(const ProductBlock&)> vis
   RunTasks(tasks_, pool_, [&](int64_t task) {
     const Range share = Piece({0, batches_ * parts}, task, tasks_);
     for (int64_t part = share.begin; part < share.end; ++part) {
-      const Range rows = Piece({0, shape_.rows}, part % parts / column_parts_, row_parts_, kRowUnit);
+      const Range rows = Piece({0, shape_.rows}, part % parts / column_parts_, row_parts_, kStripRows);
       const Range columns = Piece({0, shape_.columns}, part % column_parts_, column_parts_, kPanelColumns);
-      const int64_t blocks = CeilDiv(rows.size(), kBlockRows);
-      for (int64_t i = 0; i < blocks; ++i) visit({task, part / parts, Piece(rows, i, blocks, kRowUnit), columns});
+      const int64_t blocks = CeilDiv(rows.size(), block_rows_);
+      for (int64_t i = 0; i < blocks; ++i) visit({task, part / parts, Piece(rows, i, blocks, kStripRows), columns});
     }
   });
 }
 
-void MultiplyBlock(const Product& product, const ProductBlock& block, const PackedWeights& b) {
-  MultiplyPanels(product, block, [&](const PanelAt& now, const PanelAt& next, PanelProduct& step) {
-    step.panel = b.Panel(now.depths.begin, now.column);
-    step.next_panel = b.Panel(next.depths.begin, next.column);
-    step.next_depth = next.depths.size();
+void MultiplyBlock(const BlockProduct& product, const PackedWeights& b, float* scratch) {
+  const Range columns = product.columns;
+  ForEachSlab(b.depth(), [&](Range depths) {
+    PanelProduct step{.rows = product.rows, .a = product.a, .depths = depths};
+    const PairedSlab* slab = b.ScaledSlab(depths.begin);
+    std::optional<RowTable> table;
+    if (slab != nullptr) {
+      PairedRows& prepared = *new (scratch) PairedRows;
+      PrepareRows(product.a, product.rows, depths, *slab, prepared);
+      step.a = table.emplace(Rows{prepared.values, PairedRows::kStride}, product.rows).Operand(depths.size());
+      step.depths = {0, depths.size()}, step.row_scales = prepared.scales, step.paired_rows = &prepared;
+    }
+    for (int64_t j = columns.begin; j < columns.end; j += kPanelColumns) {
+      // After the last slab the thread's next block, if there is one, starts over.
+      const bool wraps = j + kPanelColumns >= columns.end;
+      const int64_t next_k = !wraps ? depths.begin : depths.end < b.depth() ? depths.end : 0;
+      step.panel = b.Panel(depths.begin, j);
+      step.ahead = b.Panel(next_k, wraps ? columns.begin : j + kPanelColumns);
+      step.ahead_size = std::min(kSlabDepth, b.depth() - next_k) * kPanelColumns;
+      if (slab != nullptr) {
+        step.column_scales = &slab->column_scales[j];
+        step.column_terms = slab->panel_pairs[j / kPanelColumns] != 0 ? &slab->column_terms[j] : nullptr;
+      }
+      Aim(step, product, j, depths.begin == 0, depths.end == b.depth());
+      MultiplyPanel(step);
+    }
   });
 }
 
-void MultiplyBlock(const Product& product, const ProductBlock& block, const float* b, bool transpose_b,
-                   float* scratch) {
-  const RightOperand operand{b, product.shape.depth, product.shape.columns, transpose_b};
-  MultiplyPanels(product, block, [&](const PanelAt& now, const PanelAt& /*next*/, PanelProduct& step) {
-    PackPanel(operand, now.depths, now.column, scratch);
-    step.panel = step.next_panel = scratch;
-    step.next_depth = 0;
+void MultiplyBlock(const BlockProduct& product, const RightOperand& b, int64_t depth, float alpha, float* scratch) {
+  std::array<float, kPanelColumns> alphas;
+  alphas.fill(alpha);
+  ForEachSlab(depth, [&](Range depths) {
+    PanelProduct step{
+        .rows = product.rows, .a = product.a, .depths = depths, .panel = scratch, .column_scales = alphas.data()};
+    for (int64_t j = product.columns.begin; j < product.columns.end; j += kPanelColumns) {
+      PackPanel(b, depths, j, scratch);
+      Aim(step, product, j, depths.begin == 0, depths.end == depth);
+      MultiplyPanel(step);
+    }
   });
 }
 

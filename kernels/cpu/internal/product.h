@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "absl/functional/function_ref.h"
-#include "graphfuse/kernels/cpu/internal/parallel.h"
+#include "graphfuse/kernels/cpu/internal/panel.h"
 #include "graphfuse/kernels/cpu/packed_weights.h"
 #include "graphfuse/kernels/thread_pool.h"
 
@@ -25,10 +25,20 @@ struct ProductBlock {
   Range columns;
 };
 
+struct RowLimits {
+  int64_t per_block = kBlockRows;
+  // Threads that split the rows keep them in their own caches from layer to layer, but each reads all the weights. That
+  // pays from about so many rows a thread.
+  int64_t per_thread = 48;
+};
+
+// Small weights stay in the cache however often they are read, and then short blocks keep the rows in the first cache.
+RowLimits LimitsFor(const PackedWeights& weights);
+
 // The blocks of a batch of products.
 class ProductSplit {
  public:
-  ProductSplit(int64_t batches, const ProductShape& shape, ThreadPool& pool);
+  ProductSplit(int64_t batches, const ProductShape& shape, ThreadPool& pool, RowLimits limits = {});
 
   // Whether each block has all the columns.
   bool has_whole_rows() const { return column_parts_ == 1; }
@@ -38,25 +48,25 @@ class ProductSplit {
   int64_t batches_;
   ProductShape shape_;
   ThreadPool& pool_;
+  int64_t block_rows_;
   int64_t tasks_;
   int64_t row_parts_;
   int64_t column_parts_;
 };
 
-// c = alpha * a * b + bias, for a b that is given apart.
-struct Product {
-  ProductShape shape;
-  const float* a;
-  bool transpose_a = false;
-  float alpha = 1;
-  const float* bias = nullptr;  // [columns], or null.
-  float* c;
+// c[:, columns] = epilogue(a * b[:, columns]) for at most kBlockRows rows, with a b that is given apart.
+struct BlockProduct {
+  LeftOperand a;
+  int64_t rows;
+  Range columns;
+  Epilogue epilogue;
+  MutableRows c;
 };
 
-// Computes one block with a packed b.
-void MultiplyBlock(const Product& product, const ProductBlock& block, const PackedWeights& b);
-// Computes one block with a b that it packs as it goes, into ScratchPanelSize floats.
-void MultiplyBlock(const Product& product, const ProductBlock& block, const float* b, bool transpose_b, float* scratch);
+// With a packed b, and b.ScratchSize(1) floats of scratch.
+void MultiplyBlock(const BlockProduct& product, const PackedWeights& b, float* scratch);
+// With alpha times a b that it packs as it goes, into ScratchPanelSize floats.
+void MultiplyBlock(const BlockProduct& product, const RightOperand& b, int64_t depth, float alpha, float* scratch);
 int64_t ScratchPanelSize(int64_t depth);
 
 }  // namespace graphfuse::kernels

@@ -1,4 +1,4 @@
-#include "graphfuse/runtime/conv_kernel.h"
+#include "graphfuse/runtime/cpu/unfolded_conv.h"
 
 #include "graphfuse/kernels/cpu/copy.h"
 #include "graphfuse/kernels/cpu/gemm.h"
@@ -82,8 +82,7 @@ class UnfoldedConv {
 
 }  // namespace
 
-std::optional<Kernel> ConvKernel(const OpCall& call, const Ints& result_shape, int threads) {
-  if (call.Flag("channels_last") || Product(*call.type(0).shape).Is(0)) return std::nullopt;
+Kernel UnfoldedConvKernel(const OpCall& call, const Ints& result_shape, int threads) {
   const auto conv = std::make_shared<const UnfoldedConv>(call, result_shape, threads);
   return Kernel{[conv](const KernelArgs& args) { return conv->Run(args), absl::OkStatus(); }, conv->scratch_floats()};
 }

@@ -1,0 +1,126 @@
+#include "graphfuse/kernels/cpu/internal/score_panel.h"
+
+#include <bit>
+#include <cmath>
+
+#include "graphfuse/kernels/cpu/internal/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "graphfuse/kernels/cpu/internal/score_panel.cc"
+#include "hwy/foreach_target.h"
+// Per-target headers come after foreach_target.h.
+#include "graphfuse/kernels/cpu/internal/math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace graphfuse::kernels::HWY_NAMESPACE {
+namespace {
+
+// A NaN reaches the whole column through the sum, whatever Max made of it.
+template <int kVectors>
+HWY_INLINE void WeighColumns(float* first, int64_t keys, float* reciprocals) {
+  float* const end = first + keys * kPanelColumns;
+  Vector largest[kVectors], sums[kVectors];
+  GF_UNROLL for (int j = 0; j < kVectors; ++j) largest[j] = Splat(-INFINITY), sums[j] = Splat(0);
+  for (const float* row = first; row != end; row += kPanelColumns) {
+    GF_UNROLL for (int j = 0; j < kVectors; ++j) largest[j] = hn::Max(Read(row + j * kLanes), largest[j]);
+  }
+  for (float* row = first; row != end; row += kPanelColumns) {
+    GF_UNROLL for (int j = 0; j < kVectors; ++j) {
+      const Vector weight = ExpOrZero(Read(row + j * kLanes) - largest[j]);
+      Write(weight, row + j * kLanes);
+      sums[j] = sums[j] + weight;
+    }
+  }
+  GF_UNROLL for (int j = 0; j < kVectors; ++j) Write(Splat(1) / sums[j], reciprocals + j * kLanes);
+}
+
+void WeighScoresSimd(float* panel, int64_t keys, int64_t columns, float* reciprocals) {
+  int64_t j = 0;
+  for (; columns - j > kLanes; j += 2 * kLanes) WeighColumns<2>(panel + j, keys, reciprocals + j);
+  if (j < columns) WeighColumns<1>(panel + j, keys, reciprocals + j);
+}
+
+void FillScoresSimd(float* panel, const float* mask, int64_t keys, float value) {
+  for (int64_t i = 0; i < keys * kPanelColumns; i += kLanes) {
+    Write(hn::IfThenElse(Read(mask + i) < Splat(0), Splat(value), Read(panel + i)), panel + i);
+  }
+}
+
+void HideFutureSimd(float* panel, int64_t keys, int64_t hidden) {
+  for (int64_t key = std::max<int64_t>(1 - hidden, 0); key < keys; ++key) {
+    float* row = panel + key * kPanelColumns;
+    Map(std::min(key + hidden, kPanelColumns), row, row, [](Vector v) GF_VECTOR_LAMBDA { return v - Splat(INFINITY); });
+  }
+}
+
+void LargestOfColumnsSimd(const float* panel, int64_t keys, float* largest) {
+  constexpr int kVectors = kPanelColumns / kLanes;
+  Vector tops[kVectors];
+  for (Vector& top : tops) top = Splat(-INFINITY);
+  for (int64_t key = 0; key < keys; ++key) {
+    GF_UNROLL for (int j = 0; j < kVectors; ++j) tops[j] =
+        Larger(Read(panel + key * kPanelColumns + j * kLanes), tops[j]);
+  }
+  for (int j = 0; j < kVectors; ++j) Write(tops[j], largest + j * kLanes);
+}
+
+// As integers, the sizes of floats keep their order, and NaN comes last.
+float LargestSizeSimd(Rows x, int64_t rows, int64_t columns) {
+  const hn::RebindToSigned<Tag> bits;
+  auto largest = hn::Zero(bits);
+  for (int64_t i = 0; i < rows; ++i) {
+    ForEachVector(columns, [&](int64_t j, int64_t n) GF_VECTOR_LAMBDA {
+      largest = hn::Max(largest, hn::BitCast(bits, hn::Abs(Read(x.row(i) + j, n))));
+    });
+  }
+  return std::bit_cast<float>(hn::GetLane(hn::MaxOfLanes(bits, largest)));
+}
+
+bool AllBelowSimd(const float* row, int64_t columns, float limit) {
+  bool below = true;
+  ForEachVector(columns, [&](int64_t j, int64_t n) GF_VECTOR_LAMBDA {
+    below &= hn::AllTrue(Tag(), FirstOr(Read(row + j), n, Splat(-INFINITY)) < Splat(limit));
+  });
+  return below;
+}
+
+}  // namespace
+}  // namespace graphfuse::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace graphfuse::kernels {
+
+HWY_EXPORT(WeighScoresSimd);
+HWY_EXPORT(FillScoresSimd);
+HWY_EXPORT(HideFutureSimd);
+HWY_EXPORT(LargestOfColumnsSimd);
+HWY_EXPORT(LargestSizeSimd);
+HWY_EXPORT(AllBelowSimd);
+
+void WeighScores(float* panel, int64_t keys, int64_t columns, float* reciprocals) {
+  HWY_DYNAMIC_DISPATCH(WeighScoresSimd)(panel, keys, columns, reciprocals);
+}
+
+void FillScores(float* panel, const float* mask, int64_t keys, float value) {
+  HWY_DYNAMIC_DISPATCH(FillScoresSimd)(panel, mask, keys, value);
+}
+
+void HideFuture(float* panel, int64_t keys, int64_t hidden) {
+  HWY_DYNAMIC_DISPATCH(HideFutureSimd)(panel, keys, hidden);
+}
+
+void LargestOfColumns(const float* panel, int64_t keys, float* largest) {
+  HWY_DYNAMIC_DISPATCH(LargestOfColumnsSimd)(panel, keys, largest);
+}
+
+float LargestSize(Rows x, int64_t rows, int64_t columns) {
+  return HWY_DYNAMIC_DISPATCH(LargestSizeSimd)(x, rows, columns);
+}
+
+bool AllBelow(const float* row, int64_t columns, float limit) {
+  return HWY_DYNAMIC_DISPATCH(AllBelowSimd)(row, columns, limit);
+}
+
+}  // namespace graphfuse::kernels
+#endif
