@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 #include <cmath>
+#include <tuple>
 #include <utility>
 
 #include "graphfuse/kernels/cpu/internal/score_panel.h"
@@ -36,27 +37,61 @@ class HeadWorker {
     scales_.fill(p_.scale);
   }
 
-  // Up to kPanelColumns queries, from a multiple of that on.
-  void Run(int64_t batch, int64_t head, Range queries) {
-    const auto of = [&](auto* data, const HeadStrides& strides, int64_t index) {
-      return RowsOf<std::remove_pointer_t<decltype(data)>>{data + batch * strides.batch + index * strides.head,
-                                                           strides.token};
-    };
-    UseKeysAndValues(of(args_.k, p_.k, head / p_.group), of(args_.v, p_.v, head / p_.group));
-    PackPanel({of(args_.q, p_.q, head).data, queries.end, 1, p_.q.token}, {0, p_.key_size}, queries.begin, queries_);
-    const MaskPanel* mask = p_.mask_kind != MaskKind::kNone ? &MaskOf(batch, head, queries) : nullptr;
-    const Range keys = KeysThatCount(queries, mask);
-    Score(queries, keys, mask);
-    Mix(queries.size(), keys, of(args_.y, p_.y, head).From(queries.begin));
+  // Heads are numbered through the whole batch. The one that is `next` is fetched meanwhile, if there is one.
+  void Run(int64_t number, Range queries, std::optional<int64_t> next) {
+    const Head head = HeadAt(number);
+    UseKeysAndValues(head.k, head.v);
+    next_ = next && *next != number ? HeadAt(*next) : Head();
+    fetched_ = 0;
+    for (int64_t top = queries.begin; top < queries.end; top += kPanelColumns) {
+      const Range block{top, std::min(queries.end, top + kPanelColumns)};
+      PackPanel({head.q.data, block.end, 1, head.q.stride}, {0, p_.key_size}, top, queries_);
+      const MaskPanel* mask =
+          p_.mask_kind != MaskKind::kNone ? &MaskOf(number / p_.heads, number % p_.heads, block) : nullptr;
+      const Range keys = KeysThatCount(block, mask);
+      Score(block, keys, mask);
+      Mix(block.size(), keys, head.y.From(top));
+    }
   }
 
  private:
+  struct Head {
+    Rows q, k, v;
+    MutableRows y;
+  };
+
   struct MaskPanel {
     int64_t source = -1;
     float* values;
     float floor;   // The least of the queries' largest entries.
     bool is_tame;  // No entry is +inf or NaN.
   };
+
+  Head HeadAt(int64_t number) const {
+    const int64_t batch = number / p_.heads, head = number % p_.heads;
+    const auto at = [&](const HeadStrides& strides, int64_t index) {
+      return batch * strides.batch + index * strides.head;
+    };
+    return {{args_.q + at(p_.q, head), p_.q.token},
+            {args_.k + at(p_.k, head / p_.group), p_.k.token},
+            {args_.v + at(p_.v, head / p_.group), p_.v.token},
+            {args_.y + at(p_.y, head), p_.y.token}};
+  }
+
+  // The next head's tensors are cut into pieces of a panel's width and a block's height, which are fetched in turn.
+  UpcomingRows NextPiece() {
+    const std::tuple<Rows, int64_t, int64_t> tensors[] = {{next_.k, p_.keys, p_.key_size},
+                                                          {next_.v, p_.keys, p_.value_size},
+                                                          {next_.q, p_.queries, p_.key_size},
+                                                          {next_.y, p_.queries, p_.value_size}};
+    int64_t piece = fetched_++;
+    for (const auto& [rows, tokens, size] : tensors) {
+      const int64_t across = CeilDiv(size, kPanelColumns), pieces = across * CeilDiv(tokens, kBlockRows);
+      if (piece < pieces) return {rows, piece / across * kBlockRows, piece % across * kPanelColumns};
+      piece -= pieces;
+    }
+    return {};
+  }
 
   void UseKeysAndValues(Rows k, Rows v) {
     if (k.data == k_.data && v.data == v_.data) return;
@@ -143,6 +178,7 @@ class HeadWorker {
                      .a = RowTable(k_.From(top), rows).Operand(p_.key_size),
                      .depths = {0, p_.key_size},
                      .panel = queries_,
+                     .rows_ahead = {NextPiece(), NextPiece()},
                      .column_scales = scales_.data(),
                      .epilogue = {.addend = addend.From(top)},
                      .c = {scores_ + top * kPanelColumns, kPanelColumns}});
@@ -190,6 +226,8 @@ class HeadWorker {
   float *queries_, *scores_, *values_, *masks_;  // Panels.
   std::array<float, kPanelColumns> scales_;
   std::array<MaskPanel, kMostMaskPanels> mask_panels_;
+  Head next_;
+  int64_t fetched_ = 0;
   Rows k_, v_;
   Range packed_{0, 0};  // The keys whose values are in `values_`.
   std::optional<float> largest_key_;
@@ -207,14 +245,17 @@ void Attention(const AttentionParams& p, const AttentionArgs& args, ThreadPool& 
   const int64_t tasks = TasksFor(heads * blocks * p.keys * (p.key_size + p.value_size) * 4 * kCopyCost, pool);
   // Masks make some heads cheaper than others, so threads take them as they come. Where heads are few, they take parts.
   const int64_t parts = heads % tasks == 0 ? 1 : std::min(blocks, CeilDiv(8 * tasks, heads));
-  std::atomic<int64_t> next = 0;
+  const int64_t units = heads * parts;
+  std::atomic<int64_t> taken = 0;
   RunTasks(tasks, pool, [&](int64_t task) {
     HeadWorker worker(p, args, args.scratch + task * HeadWorker::ScratchSize(p));
-    for (int64_t unit = next++; unit < heads * parts; unit = next++) {
-      const Range queries = Piece({0, p.queries}, unit % parts, parts, kPanelColumns);
-      for (int64_t top = queries.begin; top < queries.end; top += kPanelColumns) {
-        worker.Run(unit / parts / p.heads, unit / parts % p.heads, {top, std::min(queries.end, top + kPanelColumns)});
-      }
+    for (int64_t unit = taken++; unit < units;) {
+      // To be fetched, a head must be taken early. Near the end that could leave another thread idle.
+      const bool looks_ahead = unit + 2 * tasks < units;
+      const int64_t next = looks_ahead ? taken++ : units;
+      worker.Run(unit / parts, Piece({0, p.queries}, unit % parts, parts, kPanelColumns),
+                 next < units ? std::optional(next / parts) : std::nullopt);
+      unit = looks_ahead ? next : taken++;
     }
   });
 }

@@ -12,17 +12,18 @@ namespace {
 int64_t BlockStride(const ConvFilter& pointwise) { return RoundUp(pointwise.shape().inputs, kCacheLine); }
 
 // A pointwise conv whose input is made as it goes: produce(pixels, to).
-void ConvOfProduced(const ConvFilter& pointwise, int64_t pixels, const ConvArgs& args, ThreadPool& pool,
-                    absl::FunctionRef<void(Range, MutableRows)> produce) {
+void ConvOfProduced(const ConvFilter& pointwise, const ConvGeometry& geometry, int64_t window_height,
+                    const ConvArgs& args, ThreadPool& pool, absl::FunctionRef<void(Range, MutableRows)> produce) {
   const PackedWeights& weights = pointwise.group(0);
-  ProductSplit(1, {pixels, weights.depth(), weights.columns()}, pool, LimitsFor(weights))
+  ProductSplit(1, {geometry.pixels(), weights.depth(), weights.columns()}, pool, LimitsFor(weights))
       .ForEachBlock([&](const ProductBlock& block) {
         const int64_t top = block.rows.begin, rows = block.rows.size();
         const MutableRows x{args.scratch + block.task * FusedPointwiseScratchSize(pointwise, 1),
                             BlockStride(pointwise)};
         produce(block.rows, x);
         const RowTable table(x, rows);
-        MultiplyBlock({table.Operand(weights.depth()), rows, block.columns, args.epilogue.From(top), args.y.From(top)},
+        MultiplyBlock({table.Operand(weights.depth()), rows, block.columns, args.epilogue.From(top), args.y.From(top),
+                       NextPixels(block, geometry, window_height, args.x, weights.depth())},
                       weights, x.row(kBlockRows));
       });
 }
@@ -60,7 +61,8 @@ void Conv(const ConvFilter& filter, const ConvGeometry& geometry, const ConvArgs
   const int64_t scratch_size = DirectConv::ScratchSize(filter);
   ProductSplit(shape.groups, {geometry.pixels(), filter.group(0).depth(), shape.group_outputs()}, pool)
       .ForEachBlock([&](const ProductBlock& block) {
-        direct.Run(block.batch, block.rows, block.columns, args.scratch + block.task * scratch_size);
+        direct.Run(block.batch, block.rows, block.columns, args.scratch + block.task * scratch_size,
+                   NextPixels(block, geometry, shape.height, args.x, shape.group_inputs()));
       });
 }
 
@@ -70,7 +72,7 @@ int64_t FusedPointwiseScratchSize(const ConvFilter& pointwise, int threads) {
 
 void SeparableConv(const ConvFilter& depthwise, const Epilogue& depthwise_epilogue, const ConvFilter& pointwise,
                    const ConvGeometry& geometry, const ConvArgs& args, ThreadPool& pool) {
-  ConvOfProduced(pointwise, geometry.pixels(), args, pool, [&](Range pixels, MutableRows to) {
+  ConvOfProduced(pointwise, geometry, depthwise.shape().height, args, pool, [&](Range pixels, MutableRows to) {
     DepthwisePixels(depthwise, geometry, args.x, pixels, depthwise_epilogue.From(pixels.begin), to);
   });
 }
@@ -78,7 +80,7 @@ void SeparableConv(const ConvFilter& depthwise, const Epilogue& depthwise_epilog
 void GatedConv(Rows gate, const ConvFilter& pointwise, const ConvGeometry& geometry, const ConvArgs& args,
                ThreadPool& pool) {
   const int64_t area = geometry.y.output * geometry.x.output;
-  ConvOfProduced(pointwise, geometry.pixels(), args, pool, [&](Range pixels, MutableRows to) {
+  ConvOfProduced(pointwise, geometry, /*window_height=*/1, args, pool, [&](Range pixels, MutableRows to) {
     ForEachRun(pixels, area, [&](int64_t image, Range run) {
       const int64_t first = image * area + run.begin;
       BinaryRows(BinaryOp::kMul, run.size(), pointwise.shape().inputs, {args.x.row(first), args.x.stride, 1},

@@ -10,8 +10,9 @@ void GemmBlock(const PackedWeights& weights, const ProductBlock& block, Rows x, 
                float* scratch) {
   const int64_t top = block.rows.begin, rows = block.rows.size();
   const RowTable table(x.From(top), rows);
-  MultiplyBlock({table.Operand(weights.depth()), rows, block.columns, epilogue.From(top), y.From(top)}, weights,
-                scratch + block.task * weights.ScratchSize(1));
+  MultiplyBlock({table.Operand(weights.depth()), rows, block.columns, epilogue.From(top), y.From(top),
+                 NextInput(block, x, weights.depth())},
+                weights, scratch + block.task * weights.ScratchSize(1));
 }
 
 Epilogue EpilogueOf(const float* bias, std::optional<UnaryOp> activation, Rows residual) {

@@ -4,90 +4,140 @@
 #include <cstring>
 
 #include "graphfuse/kernels/cpu/internal/parallel.h"
+#include "graphfuse/kernels/cpu/internal/prefetch.h"
+#include "graphfuse/kernels/cpu/internal/targets.h"
 
-namespace graphfuse::kernels {
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "graphfuse/kernels/cpu/internal/copy_matrix.cc"
+#include "hwy/foreach_target.h"
+// Per-target headers come after foreach_target.h.
+#include "graphfuse/kernels/cpu/internal/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace graphfuse::kernels::HWY_NAMESPACE {
 namespace {
 
-// The compiler's own vector, unlike Highway's, has four lanes on every target and needs no dispatch.
-using Quad = uint32_t __attribute__((vector_size(16)));
-constexpr int64_t kQuadLanes = 4;
-
-// So many columns of the source are read side by side. They fit the first cache, and fill its lines in the destination.
-constexpr int64_t kBandColumns = 32;
-
-const std::byte* From(const MatrixCopy& copy, int64_t i, int64_t j) {
-  return copy.from + i * copy.from_row_stride + j * copy.from_column_stride;
+HWY_INLINE const float* From(const MatrixCopy& copy, int64_t i, int64_t j) {
+  return reinterpret_cast<const float*>(copy.from + i * copy.from_row_stride + j * copy.from_column_stride);
 }
 
-std::byte* To(const MatrixCopy& copy, int64_t i, int64_t j) {
-  return copy.to + i * copy.to_row_stride + j * copy.to_column_stride;
+HWY_INLINE float* To(const MatrixCopy& copy, int64_t i, int64_t j) {
+  return reinterpret_cast<float*>(copy.to + i * copy.to_row_stride + j * copy.to_column_stride);
 }
 
 // A size that is known when compiling turns memcpy into one move; 0 stands for any other. `copy` is taken by value here
-// and below because a store of bytes could otherwise change it, for all the compiler knows.
+// and below because a store could otherwise change it, for all the compiler knows.
 template <size_t kBytes>
 void CopyElements(MatrixCopy copy, Range rows, Range columns) {
-  for (int64_t i = rows.begin; i < rows.end; ++i) {
-    for (int64_t j = columns.begin; j < columns.end; ++j) {
-      std::memcpy(To(copy, i, j), From(copy, i, j), kBytes != 0 ? kBytes : copy.element_bytes);
+  // So many columns of the source are read side by side, which fit the first cache.
+  constexpr int64_t kBand = 32;
+  for (int64_t left = columns.begin; left < columns.end; left += kBand) {
+    for (int64_t i = rows.begin; i < rows.end; ++i) {
+      for (int64_t j = left; j < std::min(columns.end, left + kBand); ++j) {
+        std::memcpy(copy.to + i * copy.to_row_stride + j * copy.to_column_stride,
+                    copy.from + i * copy.from_row_stride + j * copy.from_column_stride,
+                    kBytes != 0 ? kBytes : copy.element_bytes);
+      }
     }
   }
 }
 
-// For 4-byte elements whose columns are dense in the source.
-void Transpose(MatrixCopy copy, Range columns) {
-  const auto low = [](Quad a, Quad b) { return Quad{a[0], b[0], a[1], b[1]}; };
-  const auto high = [](Quad a, Quad b) { return Quad{a[2], b[2], a[3], b[3]}; };
-  const auto read = [&](int64_t i, int64_t j) {
-    Quad quad;
-    std::memcpy(&quad, From(copy, i, j), sizeof(quad));
-    return quad;
-  };
-  const auto write = [&](Quad quad, int64_t i, int64_t j) { std::memcpy(To(copy, i, j), &quad, sizeof(quad)); };
-  const auto turn = [&](int64_t i, int64_t j, Quad d) __attribute__((always_inline)) {
-    const Quad a = read(i, j), b = read(i, j + 1), c = read(i, j + 2);
-    write(low(low(a, c), low(b, d)), i, j);
-    write(high(low(a, c), low(b, d)), i + 1, j);
-    write(low(high(a, c), high(b, d)), i + 2, j);
-    write(high(high(a, c), high(b, d)), i + 3, j);
-  };
-  const int64_t last_row = copy.rows - copy.rows % kQuadLanes, last_column = columns.end - columns.size() % kQuadLanes;
-  for (int64_t i = 0; i < last_row; i += kQuadLanes) {
-    for (int64_t j = columns.begin; j < last_column; j += kQuadLanes) turn(i, j, read(i, j + 3));
+#if HWY_TARGET == HWY_SCALAR
+void Transpose(MatrixCopy copy) { CopyElements<4>(copy, {0, copy.rows}, {0, copy.columns}); }
+#else
+// Dealing the lanes into evens and odds, once for each bit of a lane's number, swaps the numbers of lane and vector.
+HWY_INLINE void TransposeSquare(const MatrixCopy& copy, int64_t top, int64_t left, int64_t rows, int64_t columns) {
+  const FastLanes down(rows), across(columns);
+  Vector v[kLanes], dealt[kLanes];
+  GF_UNROLL for (int j = 0; j < kLanes; ++j) v[j] =
+      down.Read(From(copy, top, left + std::min<int64_t>(j, columns - 1)));
+  GF_UNROLL for (int bit = 1; bit < kLanes; bit *= 2) {
+    GF_UNROLL for (int j = 0; j < kLanes / 2; ++j) {
+      dealt[j] = hn::ConcatEven(Tag(), v[2 * j + 1], v[2 * j]);
+      dealt[j + kLanes / 2] = hn::ConcatOdd(Tag(), v[2 * j + 1], v[2 * j]);
+    }
+    GF_UNROLL for (int j = 0; j < kLanes; ++j) v[j] = dealt[j];
   }
-  // A colour image has three columns. The fourth lane then lands on the next row, which is written after it.
-  int64_t done = 0;
-  if (copy.columns == 3 && copy.to_row_stride == 3 * copy.element_bytes) {
-    for (; done + kQuadLanes < copy.rows; done += kQuadLanes) turn(done, 0, read(done, 2));
+  GF_UNROLL for (int i = 0; i < kLanes; ++i) {
+    if (i < rows) across.Write(v[i], To(copy, top + i, left));
   }
-  CopyElements<4>(copy, {done, last_row}, {last_column, columns.end});
-  CopyElements<4>(copy, {last_row, copy.rows}, columns);
 }
 
-void CopyBand(const MatrixCopy& copy, Range columns) {
-  const Range rows{0, copy.rows};
-  const bool transposes = copy.from_row_stride == 4 && copy.to_column_stride == 4;
+// For 4-byte elements whose columns are dense in the source, and whose rows are dense in the destination.
+void Transpose(MatrixCopy copy) {
+  // The planes of a colour image.
+  if (copy.columns == 3 && copy.to_row_stride == 3 * copy.element_bytes) {
+    int64_t i = 0;
+    for (; i + kLanes <= copy.rows; i += kLanes) {
+      hn::StoreInterleaved3(Read(From(copy, i, 0)), Read(From(copy, i, 1)), Read(From(copy, i, 2)), Tag(),
+                            To(copy, i, 0));
+    }
+    return CopyElements<4>(copy, {i, copy.rows}, {0, copy.columns});
+  }
+  const auto whole = [](int64_t size) { return SomeLanes::kIsFast ? size : size - size % kLanes; };
+  const int64_t rows = whole(copy.rows), columns = whole(copy.columns);
+  // The longer side is the outer loop. Along it run more streams than the hardware follows, so they are fetched ahead.
+  constexpr int64_t kLead = 4 * kCacheLine;
+  const bool tall = rows >= columns;
+  for (int64_t outer = 0; outer < std::max(rows, columns); outer += kLanes) {
+    for (int64_t inner = 0; inner < std::min(rows, columns); inner += kLanes) {
+      const int64_t i = tall ? outer : inner, j = tall ? inner : outer;
+      if (outer + kLead < std::max(rows, columns)) {
+        const uintptr_t ahead = AddressOf(tall ? From(copy, i, j) : To(copy, i, j), kLead);
+        GF_UNROLL for (int k = 0; k < kLanes; ++k)
+            Prefetch(ahead + k * (tall ? copy.from_column_stride : copy.to_row_stride));
+      }
+      if (rows - i >= kLanes && columns - j >= kLanes) {
+        TransposeSquare(copy, i, j, kLanes, kLanes);
+      } else if constexpr (SomeLanes::kIsFast) {
+        TransposeSquare(copy, i, j, std::min(kLanes, rows - i), std::min(kLanes, columns - j));
+      }
+    }
+  }
+  CopyElements<4>(copy, {0, rows}, {columns, copy.columns});
+  CopyElements<4>(copy, {rows, copy.rows}, {0, copy.columns});
+}
+#endif
+
+// A call of memcpy takes longer than a short row.
+void CopyRows(MatrixCopy copy) {
+  constexpr int64_t kShortBytes = 512;
+  const int64_t bytes = copy.columns * copy.element_bytes;
+  const bool inline_copy =
+      kLanes > 1 && bytes <= kShortBytes && bytes % (SomeLanes::kIsFast ? sizeof(float) : sizeof(Vector)) == 0;
+  for (int64_t i = 0; i < copy.rows; ++i) {
+    if (inline_copy) {
+      Map(bytes / int64_t{sizeof(float)}, From(copy, i, 0), To(copy, i, 0),
+          [](Vector v) GF_VECTOR_LAMBDA { return v; });
+    } else {
+      std::memcpy(copy.to + i * copy.to_row_stride, copy.from + i * copy.from_row_stride, bytes);
+    }
+  }
+}
+
+void CopyMatrixSimd(const MatrixCopy& copy) {
+  const bool dense_rows = copy.to_column_stride == copy.element_bytes;
+  if (dense_rows && copy.from_column_stride == copy.element_bytes) return CopyRows(copy);
+  const Range rows{0, copy.rows}, columns{0, copy.columns};
   switch (copy.element_bytes) {
     case 1: return CopyElements<1>(copy, rows, columns);
     case 2: return CopyElements<2>(copy, rows, columns);
-    case 4: return transposes ? Transpose(copy, columns) : CopyElements<4>(copy, rows, columns);
+    case 4: return dense_rows && copy.from_row_stride == 4 ? Transpose(copy) : CopyElements<4>(copy, rows, columns);
     case 8: return CopyElements<8>(copy, rows, columns);
     default: return CopyElements<0>(copy, rows, columns);
   }
 }
 
 }  // namespace
+}  // namespace graphfuse::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
 
-void CopyMatrix(const MatrixCopy& copy) {
-  if (copy.from_column_stride == copy.element_bytes && copy.to_column_stride == copy.element_bytes) {
-    for (int64_t i = 0; i < copy.rows; ++i) {
-      std::memcpy(To(copy, i, 0), From(copy, i, 0), copy.columns * copy.element_bytes);
-    }
-    return;
-  }
-  for (int64_t j = 0; j < copy.columns; j += kBandColumns) {
-    CopyBand(copy, {j, std::min(copy.columns, j + kBandColumns)});
-  }
-}
+#if HWY_ONCE
+namespace graphfuse::kernels {
+
+HWY_EXPORT(CopyMatrixSimd);
+
+void CopyMatrix(const MatrixCopy& copy) { HWY_DYNAMIC_DISPATCH(CopyMatrixSimd)(copy); }
 
 }  // namespace graphfuse::kernels
+#endif

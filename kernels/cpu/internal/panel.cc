@@ -29,11 +29,11 @@ class Sweep {
     if (p_.depths.begin > 0) {
       first_segment_ = p_.depths.begin / p_.a.segment_length, first_offset_ = p_.depths.begin % p_.a.segment_length;
     }
-    if (p_.ahead_size == 0 || p_.depths.size() == 0) return;
+    if (p_.ahead.size == 0 || p_.depths.size() == 0) return;
     // The tiles share what lies ahead evenly, so that memory is read at a steady rate behind the arithmetic.
     const int64_t tiles = CeilDiv(p_.rows, kTileRows) * CeilDiv(p_.columns, kTileVectors * kLanes);
-    pace_ = std::min(kPanelColumns, CeilDiv(p_.ahead_size, tiles * p_.depths.size())) * int64_t{sizeof(float)};
-    ahead_ = reinterpret_cast<uintptr_t>(p_.ahead);
+    pace_ = std::min(kPanelColumns, CeilDiv(p_.ahead.size, tiles * p_.depths.size())) * int64_t{sizeof(float)};
+    ahead_ = p_.ahead.address;
   }
 
   template <int kVectors, typename Lanes>
@@ -53,10 +53,15 @@ class Sweep {
   }
 
  private:
-  // The address is a number because it may run past its array, which does no harm.
-  static HWY_INLINE void Prefetch(uintptr_t& address, int64_t pace) {
-    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
-    address += pace;
+  template <int kRows, int kVectors>
+  HWY_INLINE void FetchRows(int64_t row, int64_t column) const {
+    for (const UpcomingRows& rows : p_.rows_ahead) {
+      if (rows.address == 0) return;
+      uintptr_t address = rows.address + row * rows.stride + column * sizeof(float);
+      GF_UNROLL for (int i = 0; i < kRows; ++i, address += rows.stride) {
+        GF_UNROLL for (int j = 0; j < kVectors * kLanes; j += kCacheLine) Prefetch(address + j * sizeof(float));
+      }
+    }
   }
 
   // tile += a_of(row) * b.
@@ -78,6 +83,7 @@ class Sweep {
 
   template <int kRows, int kVectors, typename Lanes>
   HWY_NOINLINE void Plain(int64_t row, int64_t column, int64_t last_lanes) {
+    FetchRows<kRows, kVectors>(row, column);
     Tile<kRows, kVectors, Lanes> tile(p_.rows - row, Lanes(last_lanes));
     const float* const* starts = p_.a.starts + first_segment_ * p_.a.table_stride + row;
     const float *b = p_.panel + column, *const end = b + p_.depths.size() * kPanelColumns;
@@ -89,7 +95,7 @@ class Sweep {
       const float* const stop = b + std::min(end - b, (p_.a.segment_length - offset) * kPanelColumns);
       int64_t k = offset * stride;
       do {
-        Prefetch(ahead, pace);
+        Prefetch(ahead), ahead += pace;
         Step(tile, b, [&](int i) { return a[i][k]; });
         k += stride, b += kPanelColumns;
       } while (b != stop);
@@ -101,13 +107,14 @@ class Sweep {
   template <int kVectors, typename Lanes>
   HWY_NOINLINE void Paired(int64_t row, int64_t last_lanes) {
     constexpr int64_t kStride = PairedRows::kStride, kGap = kPairGap * kPanelColumns;
+    FetchRows<kTileRows, kVectors>(row, 0);
     Tile<kTileRows, kVectors, Lanes> tile(kTileRows, Lanes(last_lanes));
     const float *a = p_.paired_rows->values + row * kStride, *const end = a + p_.depths.size(), *b = p_.panel;
     const int64_t pace = pace_;
     uintptr_t ahead = ahead_;
     for (; end - a >= kPairGroup; a += 2 * kPairGap, b += 2 * kGap) {
       for (const float* const stop = a + kPairGap; a != stop; ++a, b += kPanelColumns) {
-        GF_UNROLL for (int part = 0; part < 3; ++part) Prefetch(ahead, pace);
+        GF_UNROLL for (int part = 0; part < 3; ++part) Prefetch(ahead), ahead += pace;
         Vector b0[kVectors], b1[kVectors];
         GF_UNROLL for (int j = 0; j < kVectors; ++j) b0[j] = Read(b + j * kLanes), b1[j] = Read(b + kGap + j * kLanes);
         tile.Update([&](Vector sum, int i, int j) GF_VECTOR_LAMBDA {
@@ -117,7 +124,7 @@ class Sweep {
       }
     }
     for (; a != end; ++a, b += kPanelColumns) {
-      Prefetch(ahead, pace);
+      Prefetch(ahead), ahead += pace;
       Step(tile, b, [&](int i) { return a[i * kStride]; });
     }
     ahead_ = ahead;
@@ -130,7 +137,7 @@ class Sweep {
   const PanelProduct& p_;
   const Epilogue& epilogue_;
   int64_t first_segment_ = 0, first_offset_ = 0, pace_ = 0;
-  uintptr_t ahead_ = reinterpret_cast<uintptr_t>(p_.panel);
+  uintptr_t ahead_ = AddressOf(p_.panel);
 };
 
 void MultiplyPanelSimd(const PanelProduct& product, const Epilogue& epilogue) {

@@ -2,10 +2,12 @@
 // padded with zeros where the operand ends.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "graphfuse/kernels/cpu/epilogue.h"
 #include "graphfuse/kernels/cpu/internal/parallel.h"
+#include "graphfuse/kernels/cpu/internal/prefetch.h"
 
 namespace graphfuse::kernels {
 
@@ -63,8 +65,9 @@ struct PanelProduct {
   LeftOperand a;
   Range depths;
   const float* panel;
-  const float* ahead = nullptr;  // So many floats are fetched into the cache meanwhile.
-  int64_t ahead_size = 0;
+  // Fetched meanwhile: the first at an even pace, and of the others each tile's own rows and columns.
+  Upcoming ahead;
+  std::array<UpcomingRows, 2> rows_ahead;
   const float* row_scales = nullptr;     // Null, or valid as far as the table is.
   const float* column_scales = nullptr;  // Null, or one for each column.
   // If there are both, the strips that allow it pair their multiplications.

@@ -64,13 +64,21 @@ void ProductSplit::ForEachBlock(absl::FunctionRef<void(const ProductBlock&)> vis
       const Range rows = Piece({0, shape_.rows}, part % parts / column_parts_, row_parts_, kStripRows);
       const Range columns = Piece({0, shape_.columns}, part % column_parts_, column_parts_, kPanelColumns);
       const int64_t blocks = CeilDiv(rows.size(), block_rows_);
-      for (int64_t i = 0; i < blocks; ++i) visit({task, part / parts, Piece(rows, i, blocks, kStripRows), columns});
+      for (int64_t i = 0; i < blocks; ++i) {
+        visit({task, part / parts, Piece(rows, i, blocks, kStripRows), columns, i == 0, i + 1 == blocks});
+      }
     }
   });
 }
 
 void MultiplyBlock(const BlockProduct& product, const PackedWeights& b, float* scratch) {
   const Range columns = product.columns;
+  // Such weights stay in the second cache from block to block.
+  constexpr int64_t kCachedWeights = 96 << 10;
+  const bool fetches_input = product.next_input.size > 0 && b.depth() * columns.size() <= kCachedWeights;
+  Upcoming input = product.next_input;
+  input.size = CeilDiv(input.size,
+                       CeilDiv(columns.size(), kPanelColumns) * std::max<int64_t>(CeilDiv(b.depth(), kSlabDepth), 1));
   ForEachSlab(b.depth(), [&](Range depths) {
     PanelProduct step{.rows = product.rows, .a = product.a, .depths = depths};
     const PairedSlab* slab = b.ScaledSlab(depths.begin);
@@ -86,8 +94,20 @@ void MultiplyBlock(const BlockProduct& product, const PackedWeights& b, float* s
       const bool wraps = j + kPanelColumns >= columns.end;
       const int64_t next_k = !wraps ? depths.begin : depths.end < b.depth() ? depths.end : 0;
       step.panel = b.Panel(depths.begin, j);
-      step.ahead = b.Panel(next_k, wraps ? columns.begin : j + kPanelColumns);
-      step.ahead_size = std::min(kSlabDepth, b.depth() - next_k) * kPanelColumns;
+      const int64_t next_j = wraps ? columns.begin : j + kPanelColumns;
+      step.ahead = fetches_input ? input
+                                 : Upcoming{AddressOf(b.Panel(next_k, next_j)),
+                                            std::min(kSlabDepth, b.depth() - next_k) * kPanelColumns};
+      input.address += input.size * sizeof(float);
+      // The rows past the last block are another thread's.
+      const int64_t next_row = wraps && next_k == 0 ? product.rows : 0;
+      const Epilogue& epilogue = product.epilogue;
+      step.rows_ahead = {};
+      if (next_row == 0 || product.next_input.size > 0) {
+        step.rows_ahead = {
+            UpcomingRows(product.c, next_row, next_j),
+            UpcomingRows(epilogue.addend.data != nullptr ? epilogue.addend : epilogue.residual, next_row, next_j)};
+      }
       if (slab != nullptr) {
         step.column_scales = &slab->column_scales[j];
         step.column_terms = slab->panel_pairs[j / kPanelColumns] != 0 ? &slab->column_terms[j] : nullptr;

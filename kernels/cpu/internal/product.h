@@ -23,6 +23,8 @@ struct ProductBlock {
   int64_t batch;
   Range rows;
   Range columns;
+  bool is_first;  // Of its task's part of the product.
+  bool is_last;
 };
 
 struct RowLimits {
@@ -61,7 +63,15 @@ struct BlockProduct {
   Range columns;
   Epilogue epilogue;
   MutableRows c;
+  // What the next block, of as many rows, will read. Empty if there is none, or if b is not in the cache yet.
+  Upcoming next_input;
 };
+
+// The part of x that is `scale` times as far along as the block after this one, plus `lead` rows.
+inline Upcoming NextInput(const ProductBlock& block, Rows x, int64_t columns, int64_t scale = 1, int64_t lead = 0) {
+  if (block.is_first || block.is_last || x.stride > 2 * columns) return {};
+  return {AddressOf(x.data, (block.rows.end * scale + lead) * x.stride), block.rows.size() * scale * x.stride};
+}
 
 // With a packed b, and b.ScratchSize(1) floats of scratch.
 void MultiplyBlock(const BlockProduct& product, const PackedWeights& b, float* scratch);

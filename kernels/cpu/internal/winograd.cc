@@ -12,15 +12,15 @@ namespace {
 // A block's transformed pixels and its sums fit the second cache. The weights are transformed for each block anew, one
 // row of positions at a time. That costs less than reading them four times as large from memory, and stores nothing.
 constexpr int64_t kBlockTiles = 32, kBlockDepth = 64, kBlockColumns = 128;
-// The extra line spreads the positions over the sets of the cache.
-constexpr int64_t kPixelsStride = kBlockTiles * kBlockDepth + kCacheLine;
+// The positions of a tile are adjacent. The extra line spreads the tiles over the sets of the cache.
+constexpr int64_t kPixelsStride = kPositions * kBlockDepth + kCacheLine;
+constexpr int64_t kSumsStride = kPositions * kPanelColumns + kCacheLine;
 constexpr int64_t kWeightsStride = kBlockDepth * kPanelColumns + kCacheLine;
-constexpr int64_t kSumsStride = kBlockTiles * kPanelColumns + kCacheLine;
 
 struct Buffers {
-  float pixels[kPositions * kPixelsStride];
+  float pixels[kBlockTiles * kPixelsStride];
   float weights[kPoints * kWeightsStride];
-  float sums[kBlockColumns / kPanelColumns][kPositions * kSumsStride];
+  float sums[kBlockColumns / kPanelColumns][kBlockTiles * kSumsStride];
 };
 
 // Stands for the padding of the image, and of the window.
@@ -112,26 +112,45 @@ class TiledConv {
   bool IsEven(const Tile& tile) const {
     constexpr float kLargestRatio = 12, kLargestTotal = 1e30f, kLeastTerms = 32;
     const Range rows = RowsUnder(tile), columns = ColumnsUnder(tile);
-    float windows[kTileSide][kTileSide] = {}, largest = 0, terms = 0;
+    float total = 0, terms = 0, largest = 0, least = kLargestTotal;
     for (int64_t i = rows.begin; i < rows.end; ++i) {
-      float across[kTileSide] = {};
+      float row_total = 0, row_terms = 0, row_largest = 0, row_least = kLargestTotal;
       for (int64_t j = columns.begin; j < columns.end; ++j) {
-        const auto [weight, nonzero] = pixel_weights_[PixelAt(tile, i, j)];
-        largest = std::max(largest, weight), terms += nonzero;
-        for (int x = 0; x < kTileSide; ++x)
-          across[x] += static_cast<uint64_t>(j - x) < uint64_t(shape_.width) ? weight : 0;
+        const RowWeight& pixel = pixel_weights_[PixelAt(tile, i, j)];
+        row_total += pixel.total, row_terms += pixel.terms;
+        row_largest = std::max(row_largest, pixel.total), row_least = std::min(row_least, pixel.total);
       }
-      for (int64_t y = std::max<int64_t>(i - shape_.height + 1, 0); y <= std::min<int64_t>(i, kTileSide - 1); ++y) {
-        for (int x = 0; x < kTileSide; ++x) windows[y][x] += across[x];
-      }
+      total += row_total, terms += row_terms, largest = std::max(largest, row_largest),
+                                              least = std::min(least, row_least);
     }
-    const float least = largest * static_cast<float>(shape_.taps()) / kLargestRatio;
-    bool even = terms == 0 || terms * static_cast<float>(shape_.taps()) >=
-                                  kLeastTerms * static_cast<float>(rows.size() * columns.size());
+    const auto taps = static_cast<float>(shape_.taps());
+    if (!(total < kLargestTotal)) return false;
+    if (terms > 0 && terms * taps < kLeastTerms * static_cast<float>(rows.size() * columns.size())) return false;
+    const float needed = largest * taps / kLargestRatio;
+    const auto window = [](Range all, int64_t first, int64_t size) {
+      return Range{std::clamp(first, all.begin, all.end), std::clamp(first + size, all.begin, all.end)};
+    };
+    const auto fewest = [&](Range all, int64_t outputs, int64_t size) {
+      return std::min(window(all, 0, size).size(), window(all, outputs - 1, size).size());
+    };
+    // Mostly the least pixel settles it.
+    const int64_t cells =
+        fewest(rows, tile.place.height, shape_.height) * fewest(columns, tile.place.width, shape_.width);
+    if (least * static_cast<float>(cells) >= needed) return true;
     for (int64_t y = 0; y < tile.place.height; ++y) {
-      for (int64_t x = 0; x < tile.place.width; ++x) even &= windows[y][x] >= least && windows[y][x] < kLargestTotal;
+      for (int64_t x = 0; x < tile.place.width; ++x) {
+        if (WeightOf(tile, window(rows, y, shape_.height), window(columns, x, shape_.width)) < needed) return false;
+      }
     }
-    return even;
+    return true;
+  }
+
+  float WeightOf(const Tile& tile, Range rows, Range columns) const {
+    float total = 0;
+    for (int64_t i = rows.begin; i < rows.end; ++i) {
+      for (int64_t j = columns.begin; j < columns.end; ++j) total += pixel_weights_[PixelAt(tile, i, j)].total;
+    }
+    return total;
   }
 
   Slab SlabAt(int64_t number) const {
@@ -140,9 +159,9 @@ class TiledConv {
             Piece({0, shape_.inputs}, number / windows, CeilDiv(shape_.inputs, kBlockDepth), kCacheLine)};
   }
 
-  std::array<const float*, kPositions> PixelsOf(const Tile& tile, const Slab& slab) const {
+  TilePixels PixelsOf(const Tile& tile, const Slab& slab) const {
     const Range rows = RowsUnder(tile), columns = ColumnsUnder(tile);
-    std::array<const float*, kPositions> pixels;
+    TilePixels pixels;
     pixels.fill(kZeros);
     for (int64_t i = std::max(rows.begin, slab.y); i < std::min(rows.end, slab.y + kPoints); ++i) {
       for (int64_t j = std::max(columns.begin, slab.x); j < std::min(columns.end, slab.x + kPoints); ++j) {
@@ -171,7 +190,12 @@ class TiledConv {
     for (int64_t number = 0; number < slabs; ++number) {
       const Slab slab = SlabAt(number);
       const int64_t depth = slab.channels.size(), width = RoundUp(depth, kCacheLine);
-      for (int64_t t = 0; t < count; ++t) TransformInput(PixelsOf(tiles[t], slab), depth, pixels.From(0, t * width));
+      auto upcoming = PixelsOf(tiles[0], slab);
+      for (int64_t t = 0; t < count; ++t) {
+        const auto current = upcoming;
+        if (t + 1 < count) upcoming = PixelsOf(tiles[t + 1], slab);
+        TransformInput(current, upcoming, depth, {pixels.row(t), width});
+      }
       for (int64_t j = columns.begin; j < columns.end; j += kPanelColumns) {
         const Range panel{j, std::min(columns.end, j + kPanelColumns)};
         const auto taps = TapsOf(slab, j);
@@ -181,18 +205,18 @@ class TiledConv {
         PanelProduct step{.rows = count,
                           .columns = RoundUp(panel.size(), kCacheLine),
                           .depths = {0, depth},
-                          .ahead_size = depth * kPanelColumns / kPartsOfTap};
+                          .ahead = {0, depth * kPanelColumns / kPartsOfTap}};
         for (int p = 0; p < kPositions; ++p) {
           if (p % kPoints == 0) TransformWeights(taps, depth, p / kPoints, weights);
-          const RowTable table(Rows{pixels.row(p), width}, count);
+          const RowTable table(pixels.From(0, p * width), count);
           step.a = table.Operand(depth), step.panel = weights.row(p % kPoints);
-          step.ahead = next[p / kPartsOfTap] + p % kPartsOfTap * step.ahead_size;
-          step.c = {sums_at(j).row(p), kPanelColumns};
+          step.ahead.address = AddressOf(next[p / kPartsOfTap], p % kPartsOfTap * step.ahead.size);
+          step.c = sums_at(j).From(0, p * kPanelColumns);
           if (number > 0) step.epilogue.addend = step.c;
           MultiplyPanel(step);
         }
         for (int64_t t = 0; number + 1 == slabs && t < count; ++t) {
-          TransformOutput(sums_at(j).From(0, t * kPanelColumns), panel, tiles[t].place, args_.epilogue, args_.y);
+          TransformOutput({sums_at(j).row(t), kPanelColumns}, panel, tiles[t].place, args_.epilogue, args_.y);
         }
       }
     }

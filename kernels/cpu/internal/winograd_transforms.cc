@@ -46,12 +46,14 @@ HWY_INLINE void MixProducts(const Vector (&m)[kPoints], Vector (&y)[kTileSide]) 
   y[3] = Plus(Plus(m[5], kAtB * kBB * kB, odd_b), kAtA * kAA * kA, odd_a);
 }
 
-void TransformInputSimd(const std::array<const float*, kPositions>& pixels, int64_t channels, MutableRows to) {
+void TransformInputSimd(const TilePixels& pixels, const TilePixels& next, int64_t channels, MutableRows to) {
   for (int64_t c = 0; c < channels; c += kLanes) {
     const SomeLanes lanes(std::min(kLanes, channels - c));
     Vector across[kPoints][kPoints], d[kPoints], v[kPoints];
     GF_UNROLL for (int i = 0; i < kPoints; ++i) {
       GF_UNROLL for (int j = 0; j < kPoints; ++j) d[j] = lanes.Read(pixels[i * kPoints + j] + c);
+      // Its first two columns are mostly this tile's last.
+      GF_UNROLL for (int j = kPoints - kTileSide; j < kPoints; ++j) Prefetch(AddressOf(next[i * kPoints + j], c));
       MixPixels(d, across[i]);
     }
     GF_UNROLL for (int j = 0; j < kPoints; ++j) {
@@ -96,6 +98,10 @@ void TransformOutputSimd(Rows sums, Range columns, const TilePlace& place, const
       MixProducts(m, down[j]);
     }
     for (int64_t i = 0; i < place.height; ++i) {
+      // Two tiles to the right.
+      const int64_t ahead = place.pixel + i * place.pitch + 2 * kTileSide;
+      GF_UNROLL for (int j = 0; j < kTileSide; ++j)
+          Prefetch(AddressOf(y.data, (ahead + j) * y.stride + columns.begin + c));
       GF_UNROLL for (int j = 0; j < kPoints; ++j) m[j] = down[j][i];
       MixProducts(m, out);
       Tile<kTileSide, 1, SomeLanes> tile(place.width, SomeLanes(std::min(kLanes, columns.size() - c)));
@@ -154,8 +160,8 @@ HWY_EXPORT(WeighRowsSimd);
 HWY_EXPORT(WeighColumnsSimd);
 HWY_EXPORT(CountBelowSimd);
 
-void TransformInput(const std::array<const float*, kPositions>& pixels, int64_t channels, MutableRows to) {
-  HWY_DYNAMIC_DISPATCH(TransformInputSimd)(pixels, channels, to);
+void TransformInput(const TilePixels& pixels, const TilePixels& next, int64_t channels, MutableRows to) {
+  HWY_DYNAMIC_DISPATCH(TransformInputSimd)(pixels, next, channels, to);
 }
 
 void TransformWeights(const std::array<const float*, kWindowSide * kWindowSide>& taps, int64_t depth, int point,

@@ -10,8 +10,10 @@ namespace graphfuse::kernels {
 
 constexpr int kTileSide = 4, kWindowSide = 3, kPoints = kTileSide + kWindowSide - 1, kPositions = kPoints * kPoints;
 
-// Each of kPoints x kPoints pixels, by rows, with `channels` floats. Position p goes to row p of `to`.
-void TransformInput(const std::array<const float*, kPositions>& pixels, int64_t channels, MutableRows to);
+using TilePixels = std::array<const float*, kPositions>;  // By rows.
+
+// Each pixel has `channels` floats. Position p goes to row p of `to`. The next tile is fetched meanwhile.
+void TransformInput(const TilePixels& pixels, const TilePixels& next, int64_t channels, MutableRows to);
 
 // Each of 3 x 3 taps, by rows, is a panel of `depth` rows. The positions in row `point` become the rows of `to`.
 void TransformWeights(const std::array<const float*, kWindowSide * kWindowSide>& taps, int64_t depth, int point,
