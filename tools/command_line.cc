@@ -4,6 +4,7 @@
 #include <csignal>
 #include <new>
 
+#include "graphfuse/kernels/cpu/simd.h"
 #include "graphfuse/tools/commands.h"
 
 namespace graphfuse {
@@ -106,6 +107,7 @@ void AddSession(CLI::App& command, Arguments& a) {
   AddThreads(command, a);
   AddDevice(command, a);
   command.add_flag("--no-optimize", a.no_optimize, "Runs the model as it is");
+  command.add_flag_callback("--no-avx512", kernels::DisableAvx512, "Limits the CPU's kernels to AVX2");
   AddPasses(command, a);
 }
 

@@ -9,7 +9,7 @@ namespace graphfuse::kernels {
 namespace {
 
 // Below these, preparing the rows and correcting the sums cost more than pairing saves.
-bool IsWorthPairing(int64_t depth, int64_t columns) { return depth >= 2 * kPairGroup && columns >= 3 * kPanelColumns; }
+bool IsWorthPairing(int64_t depth, int64_t columns) { return depth >= 3 * kPairGroup && columns >= 3 * kPanelColumns; }
 
 }  // namespace
 

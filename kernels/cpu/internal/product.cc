@@ -34,10 +34,8 @@ void Aim(PanelProduct& step, const BlockProduct& product, int64_t column, bool f
 }  // namespace
 
 RowLimits LimitsFor(const PackedWeights& weights) {
-  constexpr int64_t kSmall = 64 << 10, kCachedFloats = 6 << 10;
-  if (weights.depth() * weights.columns() > kSmall) return {};
-  const int64_t rows = RoundUp(kCachedFloats / (weights.depth() + kPanelColumns), kStripRows);
-  return {.per_block = std::clamp(rows, 4 * kStripRows, kBlockRows), .per_thread = 2 * kStripRows};
+  constexpr int64_t kSmall = 64 << 10;
+  return weights.depth() * weights.columns() <= kSmall ? RowLimits{.per_thread = 2 * kStripRows} : RowLimits{};
 }
 
 ProductSplit::ProductSplit(int64_t batches, const ProductShape& shape, ThreadPool& pool, RowLimits limits)

@@ -34,7 +34,7 @@ struct RowLimits {
   int64_t per_thread = 48;
 };
 
-// Small weights stay in the cache however often they are read, and then short blocks keep the rows in the first cache.
+// Small weights cost little to read, so threads split even a few rows.
 RowLimits LimitsFor(const PackedWeights& weights);
 
 // The blocks of a batch of products.

@@ -11,7 +11,7 @@ namespace {
 
 // A block's transformed pixels and its sums fit the second cache. The weights are transformed for each block anew, one
 // row of positions at a time. That costs less than reading them four times as large from memory, and stores nothing.
-constexpr int64_t kBlockTiles = 32, kBlockDepth = 64, kBlockColumns = 128;
+constexpr int64_t kBlockTiles = 56, kBlockDepth = 64, kBlockColumns = 128;
 // The positions of a tile are adjacent. The extra line spreads the tiles over the sets of the cache.
 constexpr int64_t kPixelsStride = kPositions * kBlockDepth + kCacheLine;
 constexpr int64_t kSumsStride = kPositions * kPanelColumns + kCacheLine;
