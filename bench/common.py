@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,8 @@ class Process:
 
 def run_process(*command: object) -> Process:
     # A child's peak memory starts from its parent's, so whoever measures it must import nothing large.
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+    text_file = partial(tempfile.TemporaryFile, "w+", errors="replace")
+    with text_file() as output, text_file() as errors:
         start = time.perf_counter()
         child = subprocess.Popen([str(part) for part in command], stdout=output, stderr=errors)
         _, status, usage = os.wait4(child.pid, 0)

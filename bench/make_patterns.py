@@ -23,7 +23,7 @@ class Pattern:
 
 
 def normal(*shape: int, fan_in: int = 1) -> NDArray[np.float32]:
-    return (RANDOM.standard_normal(shape) / fan_in**0.5).astype(np.float32)
+    return np.asarray(RANDOM.normal(0, fan_in**-0.5, shape), np.float32)
 
 
 def products() -> Iterator[Pattern]:

@@ -72,7 +72,7 @@ class Contest:
     def measure(self, *command: object) -> Figures:
         process = run_process(*command, "--threads", self.options.threads)
         report = json.loads(process.output[process.output.rfind("\n{") + 1 :])
-        return {name: report[name] for name in FIGURES if name in report} | {"peak_mb": process.peak_mb}
+        return {name: report[name] for name in (*FIGURES, "peak_mb") if name in report}
 
     def turn(self, contender: str) -> Figures:
         """Each turn is a process of its own, so that nobody's threads spin during another's."""

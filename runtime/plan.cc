@@ -1,5 +1,7 @@
 #include "graphfuse/runtime/plan.h"
 
+#include <deque>
+
 #include "graphfuse/ops/builder.h"
 #include "graphfuse/ops/primitive.h"
 #include "graphfuse/ops/semantics.h"
@@ -11,6 +13,7 @@ namespace {
 
 // Larger tensors that follow from shapes alone are still computed on each run, so that cached Plans stay small.
 constexpr int64_t kEarlyBytes = 256 << 10;
+constexpr size_t kInferredKept = 32;
 
 using Buffer = Plan::Buffer;
 using Slot = Plan::Slot;
@@ -61,6 +64,26 @@ class Compiler {
     return slots_[value] = FixedSlot(value->data() ? *value->data() : resources_.known.at(value));
   }
 
+  // A composite's types take a decomposition to find, and layers repeat, so the answers are kept.
+  absl::StatusOr<Types> Infer(const Step& step, const OpCall& call) {
+    if (!step.def->is_composite() || step.def->result_like >= 0) return InferResults(resources_.registry, call);
+    const auto same_type = [](const Slot& slot, const Type& type) {
+      return slot.type.dtype == type.dtype && slot.type.shape == type.shape && slot.type.contents == type.contents;
+    };
+    for (const auto& [node, operands, results] : inferred_) {
+      if (node->op() == step.node->op() && node->results().size() == step.node->results().size() &&
+          std::ranges::equal(step.inputs, operands, same_type) &&
+          std::ranges::equal(node->attributes(), call.attributes)) {
+        return results;
+      }
+    }
+    GF_ASSIGN_OR_RETURN(Types results, InferResults(resources_.registry, call));
+    if (inferred_.size() == kInferredKept) inferred_.pop_back();
+    inferred_.push_front({step.node, {}, results});
+    for (const Slot& slot : step.inputs) inferred_.front().operands.push_back(slot.type);
+    return results;
+  }
+
   absl::Status Add(const Node& node, const Node& origin) {
     const OpRegistry& registry = resources_.registry;
     Step step{&origin, &node, registry.Find(node.op())};
@@ -73,7 +96,7 @@ class Compiler {
       stored.push_back(slot.stored);
       all_known &= slot.buffer < 0 || slot.data.has_data();
     }
-    GF_ASSIGN_OR_RETURN(const Types types, InferResults(registry, call));
+    GF_ASSIGN_OR_RETURN(const Types types, Infer(step, call));
     for (const Type& type : types) {
       if (!type.StaticShape()) return Invalid("the result, {}, has no valid size", type.ToString());
       GF_RETURN_IF_ERROR(ByteSize(type.dtype, *type.StaticShape()).status());
@@ -142,6 +165,12 @@ class Compiler {
   const Segment& segment_;
   const PlanResources& resources_;
   absl::flat_hash_map<const Value*, Slot> slots_;
+  struct Inferred {
+    const Node* node;
+    std::vector<Type> operands;
+    Types results;
+  };
+  std::deque<Inferred> inferred_;  // The latest first.
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 // run, bench and verify.
 #include <chrono>
+#include <fstream>
 
 #include "graphfuse/tools/commands.h"
 #include "graphfuse/tools/json.h"
@@ -12,6 +13,16 @@ using Clock = std::chrono::steady_clock;
 
 double MillisecondsSince(Clock::time_point start) {
   return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+}
+
+// Of this program alone: getrusage would also count the one that started it. 0 where the system does not say.
+double PeakMegabytes() {
+  std::ifstream status("/proc/self/status");
+  double kilobytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:") status >> kilobytes;
+  }
+  return kilobytes / 1024;
 }
 
 absl::StatusOr<Model> LoadToRun(const std::filesystem::path& path, LoadOptions options) {
@@ -103,6 +114,7 @@ absl::Status BenchCommand(const Arguments& arguments) {
                {"min_ms", times[0]},
                {"p99_ms", slow},
                {"first_answer_ms", first_answer},
+               {"peak_mb", PeakMegabytes()},
                {"runs", times.size()},
                {"threads", session.threads()},
                {"inputs", TypesOf(feed.inputs)}};

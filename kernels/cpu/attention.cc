@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include "graphfuse/kernels/cpu/internal/element_ops.h"
 #include "graphfuse/kernels/cpu/internal/score_panel.h"
 
 namespace graphfuse::kernels {

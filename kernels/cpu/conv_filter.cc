@@ -37,9 +37,9 @@ ConvFilter::ConvFilter(const void* weights, const FilterShape& shape, Steps step
       matrix = reordered.get();
       if (steps == Steps::kOfOne) input_weights_ = InputWeightsForWinograd(reordered.get(), shape, pool);
     }
-    // Winograd's method transforms the weights as it goes, so it needs them as they are.
+    // Winograd's method transforms the weights as it goes, so it needs them unscaled.
     groups_.emplace_back(matrix, depth, outputs, /*transposed=*/true, pool,
-                         input_weights_.empty() ? Pairing::kWhereFaster : Pairing::kNever);
+                         input_weights_.empty() ? Shortcuts::kWhereFaster : Shortcuts::kSkipZeros);
   }
 }
 

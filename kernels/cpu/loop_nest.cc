@@ -47,9 +47,18 @@ LoopNest::Block LoopNest::BlockAt(int64_t begin, int64_t end) const {
 void LoopNest::ForEachBlock(int64_t element_cost, ThreadPool& pool, absl::FunctionRef<void(const Block&)> visit) const {
   ForEachShare(size_, element_cost, pool, [&](Range share) {
     while (share.size() > 0) {
-      const Block block = BlockAt(share.begin, share.end);
+      Block block = BlockAt(share.begin, share.end);
+      const int64_t size = block.rows * block.columns;
+      // Whole blocks follow one another along the third loop, without the divisions of BlockAt.
+      const bool whole = loops_.size() > 2 && size == loops_[0].size * loops_[1].size;
+      const int64_t count =
+          whole ? std::min(share.size() / size, loops_[2].size - share.begin / size % loops_[2].size) : 1;
       visit(block);
-      share.begin += block.rows * block.columns;
+      for (int64_t step = 1; step < count; ++step) {
+        for (size_t i = 0; i < operands_; ++i) block.operands[i].offset += loops_[2].strides[i];
+        visit(block);
+      }
+      share.begin += count * size;
     }
   });
 }

@@ -114,7 +114,7 @@ View Lowering::Arrange(const View& view, const Order& order, Packing packing) {
 View Lowering::Reshape(const View& view, const Ints& dims) {
   if (view.dims == dims) return view;
   std::optional<View> reshaped = view.Reshaped(dims);
-  return reshaped ? *std::move(reshaped) : *Dense(view).Reshaped(dims);
+  return reshaped ? *std::move(reshaped) : *Arrange(view, view.OrderFor(dims)).Reshaped(dims);
 }
 
 void Lowering::Copy(const View& from, const View& to) {

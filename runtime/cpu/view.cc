@@ -1,6 +1,7 @@
 #include "graphfuse/runtime/cpu/view.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "graphfuse/ops/indexing.h"
 
@@ -96,6 +97,24 @@ std::optional<View> View::Reshaped(const Ints& other) const {
     left /= other[axis];
   }
   return view;
+}
+
+Order View::OrderFor(const Ints& other) const {
+  // The axes that the reshape merges stay together, and each such group goes where its least stride puts it.
+  Ints least(rank());
+  auto next = other.begin();
+  for (int64_t first = 0, axis = 0, own = 1, others = 1; axis < rank(); ++axis) {
+    for (own *= dims[axis]; others < own;) others *= *next++;
+    if (own != others) continue;
+    int64_t stride = std::numeric_limits<int64_t>::max();
+    for (int64_t i = first; i <= axis; ++i) {
+      if (dims[i] > 1 && strides[i] != 0) stride = std::min(stride, std::abs(strides[i]));
+    }
+    std::fill(least.begin() + std::exchange(first, axis + 1), least.begin() + axis + 1, stride);
+  }
+  Order order = PlainOrder(rank());
+  std::ranges::stable_sort(order, std::greater(), [&](int64_t axis) { return least[axis]; });
+  return order;
 }
 
 }  // namespace graphfuse::cpu

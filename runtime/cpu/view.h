@@ -37,6 +37,8 @@ struct View {
   View Broadcast(const Ints& dims) const;
   // Nothing if no strides can say it.
   std::optional<View> Reshaped(const Ints& dims) const;
+  // An order near its own, in which a dense copy can be reshaped to `dims`.
+  Order OrderFor(const Ints& dims) const;
 
   int buffer = -1;
   DType dtype = DType::kUnknown;

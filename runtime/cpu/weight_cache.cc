@@ -21,7 +21,7 @@ std::shared_ptr<const T> WeightCache::FindOrMake(const Tensor& source, Form form
 std::shared_ptr<const kernels::PackedWeights> WeightCache::Packed(const Tensor& matrix, bool transposed) {
   return FindOrMake<kernels::PackedWeights>(matrix, transposed ? Form::kTransposedMatrix : Form::kMatrix, 1, [&] {
     return kernels::PackedWeights(matrix.bytes(), matrix.shape()[transposed], matrix.shape()[!transposed], transposed,
-                                  pool_, kernels::Pairing::kWhereFaster);
+                                  pool_, kernels::Shortcuts::kWhereFaster);
   });
 }
 

@@ -135,7 +135,7 @@ TEST(ConvTest, TakesAnEmptyBatch) {
 TEST(WinogradTest, TakesEveryEdgeOfItsBlocks) {
   for (const ConvCase& c :
        {ConvCase{.filter = {33, 45, 3, 3}, .batch = 2, .height = 21, .width = 26, .spare_channels = 1},
-        ConvCase{.filter = {70, 150, 3, 3}, .height = 9, .width = 10, .pad = 0},
+        ConvCase{.filter = {70, 150, 3, 3}, .height = 13, .width = 14, .pad = 0},
         ConvCase{.filter = {24, 32, 5, 5}, .height = 15, .width = 16},
         ConvCase{.filter = {24, 32, 9, 8}, .height = 11, .width = 12}}) {
     EXPECT_TRUE(UsesWinograd(c));

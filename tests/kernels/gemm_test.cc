@@ -167,8 +167,8 @@ TEST(FcTest, PropagatesNonFiniteValues) {
   CheckFc(c);
 }
 
-void RunPaired(const FcCase& c, Pairing pairing, const Epilogue& epilogue, ThreadPool& pool, float* y) {
-  const PackedWeights weights(c.w.data(), c.shape.k, c.shape.n, c.transposed, pool, pairing);
+void RunWith(const FcCase& c, Shortcuts shortcuts, const Epilogue& epilogue, ThreadPool& pool, float* y) {
+  const PackedWeights weights(c.w.data(), c.shape.k, c.shape.n, c.transposed, pool, shortcuts);
   const Scratch scratch(weights.ScratchSize(pool.threads()));
   Gemm(weights, c.shape.m, {Fenced(c.x).floats(), c.shape.k}, epilogue, {y, c.shape.n}, scratch.floats(), pool);
 }
@@ -177,12 +177,12 @@ TEST(PairingTest, TakesEveryEdgeOfAGroupAndOfAStrip) {
   for (const Shape& shape : {Shape{1, 48, 32}, {8, 49, 33}, {141, 100, 50}, {19, 1601, 99}, {24, 790, 64}}) {
     SCOPED_TRACE(testing::Message() << shape);
     const FcCase c{.shape = shape, .bias = {}, .skip = {}};
-    EXPECT_GT(
-        PackedWeights(c.w.data(), shape.k, shape.n, false, *MakeThreadPool(1), Pairing::kWherePossible).ScratchSize(1),
-        0);
+    EXPECT_GT(PackedWeights(c.w.data(), shape.k, shape.n, false, *MakeThreadPool(1), Shortcuts::kWherePossible)
+                  .ScratchSize(1),
+              0);
     const FullEpilogue full(shape.m, shape.n, UnaryFunction{UnaryOp::kGelu});
     ExpectEverywhere(full.Apply(ReferenceFc(c)), [&](ThreadPool& pool, float* y) {
-      RunPaired(c, Pairing::kWherePossible, full.epilogue(), pool, y);
+      RunWith(c, Shortcuts::kWherePossible, full.epilogue(), pool, y);
     });
   }
 }
@@ -197,9 +197,40 @@ TEST(PairingTest, StaysNearThePlainErrorOnHardInputs) {
     std::vector<double> sizes(exact.size());
     std::ranges::transform(exact, sizes.begin(), &Expected::tolerance);
     Floats fast(exact.size()), plain(exact.size());
-    RunPaired(c, Pairing::kWherePossible, {}, *MakeThreadPool(1), fast.data());
-    RunPaired(c, Pairing::kNever, {}, *MakeThreadPool(1), plain.data());
+    RunWith(c, Shortcuts::kWherePossible, {}, *MakeThreadPool(1), fast.data());
+    RunWith(c, Shortcuts::kNone, {}, *MakeThreadPool(1), plain.data());
     ExpectNearPlainError(hard.name, exact, sizes, fast, plain);
+  }
+}
+
+// Strips of every density, from none live to all.
+FcCase SparseCase(Shape shape) {
+  FcCase c{.shape = shape, .bias = {}, .skip = {}};
+  for (int64_t i = 0; i < std::ssize(c.x); ++i) {
+    if (i % shape.k * 7 % 11 >= i / shape.k / 8 % 12) c.x[i] = i % 2 == 0 ? 0.f : -0.f;
+  }
+  return c;
+}
+
+TEST(SparsityTest, SkipsZerosInStripsOfAnyDensity) {
+  for (const Shape& shape : {Shape{9, 64, 64}, {141, 100, 70}, {100, 1601, 99}}) {
+    SCOPED_TRACE(testing::Message() << shape);
+    const FcCase c = SparseCase(shape);
+    const FullEpilogue full(shape.m, shape.n, UnaryFunction{UnaryOp::kRelu});
+    const auto run = [&](Shortcuts shortcuts) {
+      return [&, shortcuts](ThreadPool& pool, float* y) { RunWith(c, shortcuts, full.epilogue(), pool, y); };
+    };
+    ExpectSameEverywhere(shape.m * shape.n, run(Shortcuts::kNone), run(Shortcuts::kSkipZeros));
+    ExpectEverywhere(full.Apply(ReferenceFc(c)), run(Shortcuts::kWherePossible));
+  }
+}
+
+TEST(SparsityTest, SkipsNothingThatIsNotZeroTimesANumber) {
+  FcCase with_nan = SparseCase({24, 64, 64}), with_infinity = with_nan;
+  with_nan.x[70] = kNan, with_infinity.w[200] = kInfinity;
+  for (const FcCase& c : {with_nan, with_infinity}) {
+    ExpectEverywhere(ReferenceFc(c),
+                     [&](ThreadPool& pool, float* y) { RunWith(c, Shortcuts::kWherePossible, {}, pool, y); });
   }
 }
 

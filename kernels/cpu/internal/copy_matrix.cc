@@ -65,6 +65,15 @@ HWY_INLINE void TransposeSquare(const MatrixCopy& copy, int64_t top, int64_t lef
 
 // For 4-byte elements whose columns are dense in the source, and whose rows are dense in the destination.
 void Transpose(MatrixCopy copy) {
+  // A shuffle of two groups of channels.
+  if (copy.columns == 2 && copy.to_row_stride == 2 * copy.element_bytes) {
+    return ForEachVector(copy.rows, [&](int64_t i, int64_t n) GF_VECTOR_LAMBDA {
+      float pairs[2 * kLanes];
+      hn::StoreInterleaved2(Read(From(copy, i, 0), n), Read(From(copy, i, 1), n), Tag(),
+                            n == kLanes ? To(copy, i, 0) : pairs);
+      if (n < kLanes) CopyFloats(2 * n, pairs, To(copy, i, 0));
+    });
+  }
   // The planes of a colour image.
   if (copy.columns == 3 && copy.to_row_stride == 3 * copy.element_bytes) {
     int64_t i = 0;
@@ -107,8 +116,7 @@ void CopyRows(MatrixCopy copy) {
       kLanes > 1 && bytes <= kShortBytes && bytes % (SomeLanes::kIsFast ? sizeof(float) : sizeof(Vector)) == 0;
   for (int64_t i = 0; i < copy.rows; ++i) {
     if (inline_copy) {
-      Map(bytes / int64_t{sizeof(float)}, From(copy, i, 0), To(copy, i, 0),
-          [](Vector v) GF_VECTOR_LAMBDA { return v; });
+      CopyFloats(bytes / int64_t{sizeof(float)}, From(copy, i, 0), To(copy, i, 0));
     } else {
       std::memcpy(copy.to + i * copy.to_row_stride, copy.from + i * copy.from_row_stride, bytes);
     }

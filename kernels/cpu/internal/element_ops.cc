@@ -1,5 +1,6 @@
 #include "graphfuse/kernels/cpu/internal/element_ops.h"
 
+#include <bit>
 #include <utility>
 
 #include "graphfuse/kernels/cpu/internal/targets.h"
@@ -72,6 +73,18 @@ void BinarySimd(BinaryOp op, int64_t rows, int64_t columns, const Grid& a, const
   }
 }
 
+// As integers, the sizes of floats keep their order, and NaN comes last.
+float LargestSizeSimd(Rows x, int64_t rows, int64_t columns) {
+  const hn::RebindToSigned<Tag> bits;
+  auto largest = hn::Zero(bits);
+  for (int64_t i = 0; i < rows; ++i) {
+    ForEachVector(columns, [&](int64_t j, int64_t n) GF_VECTOR_LAMBDA {
+      largest = hn::Max(largest, hn::BitCast(bits, hn::Abs(Read(x.row(i) + j, n))));
+    });
+  }
+  return std::bit_cast<float>(hn::GetLane(hn::MaxOfLanes(bits, largest)));
+}
+
 }  // namespace
 }  // namespace graphfuse::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -81,6 +94,7 @@ namespace graphfuse::kernels {
 
 HWY_EXPORT(UnarySimd);
 HWY_EXPORT(BinarySimd);
+HWY_EXPORT(LargestSizeSimd);
 
 Rows AsRows(const Grid& grid, int64_t rows, int64_t columns, MutableRows room) {
   if (grid.column_stride == 1 || columns == 1) return {grid.data, grid.row_stride};
@@ -99,6 +113,10 @@ void BinaryRows(BinaryOp op, int64_t rows, int64_t columns, Grid a, Grid b, Muta
   const auto runs_on = [&](const Grid& grid) { return grid.row_stride == columns * grid.column_stride; };
   if (runs_on(a) && runs_on(b) && y.stride == columns) columns *= std::exchange(rows, 1);
   HWY_DYNAMIC_DISPATCH(BinarySimd)(op, rows, columns, a, b, y);
+}
+
+float LargestSize(Rows x, int64_t rows, int64_t columns) {
+  return HWY_DYNAMIC_DISPATCH(LargestSizeSimd)(x, rows, columns);
 }
 
 void FinishRows(const Epilogue& epilogue, int64_t rows, int64_t columns, MutableRows y) {

@@ -25,6 +25,9 @@ Rows AsRows(const Grid& grid, int64_t rows, int64_t columns, MutableRows room);
 void UnaryRows(const UnaryFunction& function, int64_t rows, int64_t columns, Rows x, MutableRows y);
 void BinaryRows(BinaryOp op, int64_t rows, int64_t columns, Grid a, Grid b, MutableRows y);
 
+// The largest size of the elements, or NaN if one is NaN.
+float LargestSize(Rows x, int64_t rows, int64_t columns);
+
 // Applies an epilogue to sums that are in memory.
 void FinishRows(const Epilogue& epilogue, int64_t rows, int64_t columns, MutableRows y);
 

@@ -193,35 +193,20 @@ HWY_INLINE bool ScaleRow(float* values, int64_t depth, float scale, float& term)
   return Total(capped) * 3 >= static_cast<float>(grouped);
 }
 
-// The part `depths` of row i: in place, or else gathered into `room`.
-HWY_INLINE const float* RowOf(const LeftOperand& a, int64_t i, Range depths, float* room) {
-  if (depths.end <= a.segment_length) return a.starts[i] + depths.begin;
-  for (int64_t k = depths.begin, count = 0; k < depths.end; k += count) {
-    count = std::min(depths.end - k, a.segment_length - k % a.segment_length);
-    const float* segment = a.starts[k / a.segment_length * a.table_stride + i];
-    std::copy_n(segment + k % a.segment_length, count, room + k - depths.begin);
+// The rows go through each stage together, which hides the latency of the sums between the stages.
+bool ScaleStripSimd(std::span<const float* const> rows, const PairedSlab& slab, bool tries, MutableRows values,
+                    float* scales, float* terms) {
+  const int64_t count = std::ssize(rows), depth = std::ssize(slab.features);
+  bool pairs = tries;
+  for (int64_t i = 0; i < count; ++i) {
+    const float typical = CopyRow(rows[i], slab.features.data(), depth, values.row(i));
+    pairs &= typical > 1e-12f && typical < 1e12f;
+    scales[i] = NearestPowerOfTwo(typical);
   }
-  return room;
-}
-
-// The rows of a strip go through each stage together, which hides the latency of the sums between the stages.
-void PrepareRowsSimd(const LeftOperand& a, int64_t rows, Range depths, const PairedSlab& slab, PairedRows& prepared) {
-  for (int64_t top = 0; top < rows; top += kStripRows) {
-    const int64_t bottom = std::min(rows, top + kStripRows);
-    bool pairs = bottom == top + kStripRows;
-    for (int64_t i = top; i < bottom; ++i) {
-      float* values = prepared.values + i * PairedRows::kStride;
-      const float typical = CopyRow(RowOf(a, i, depths, values), slab.features.data(), depths.size(), values);
-      pairs &= typical > 1e-12f && typical < 1e12f;
-      prepared.scales[i] = NearestPowerOfTwo(typical);
-    }
-    int64_t i = top;
-    for (; pairs && i < bottom; ++i) {
-      pairs = ScaleRow(prepared.values + i * PairedRows::kStride, depths.size(), prepared.scales[i], prepared.terms[i]);
-    }
-    std::fill(prepared.scales + i, prepared.scales + top + 2 * kStripRows, 1.f);
-    prepared.strip_pairs[top / kStripRows] = pairs;
-  }
+  int64_t i = 0;
+  for (; pairs && i < count; ++i) pairs = ScaleRow(values.row(i), depth, scales[i], terms[i]);
+  std::fill(scales + i, scales + count, 1.f);
+  return pairs;
 }
 
 bool HasPairedTileSimd() { return kLanes == kPairGap; }
@@ -234,7 +219,7 @@ HWY_AFTER_NAMESPACE();
 namespace graphfuse::kernels {
 
 HWY_EXPORT(PrepareSlabSimd);
-HWY_EXPORT(PrepareRowsSimd);
+HWY_EXPORT(ScaleStripSimd);
 HWY_EXPORT(HasPairedTileSimd);
 
 bool PairingPays() {
@@ -249,8 +234,9 @@ PairedSlab PrepareSlab(float* panels, int64_t panel_stride, int64_t depth, int64
   return HWY_DYNAMIC_DISPATCH(PrepareSlabSimd)(panels, panel_stride, depth, columns, pool);
 }
 
-void PrepareRows(const LeftOperand& a, int64_t rows, Range depths, const PairedSlab& slab, PairedRows& prepared) {
-  HWY_DYNAMIC_DISPATCH(PrepareRowsSimd)(a, rows, depths, slab, prepared);
+bool ScaleStrip(std::span<const float* const> rows, const PairedSlab& slab, bool tries, MutableRows values,
+                float* scales, float* terms) {
+  return HWY_DYNAMIC_DISPATCH(ScaleStripSimd)(rows, slab, tries, values, scales, terms);
 }
 
 }  // namespace graphfuse::kernels

@@ -12,6 +12,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "graphfuse/kernels/cpu/internal/panel.h"
@@ -36,16 +37,9 @@ struct PairedSlab {
 // Scales the slab in place, unless few of its panels would pair. Its first panel is at `panels`, and has `depth` rows.
 PairedSlab PrepareSlab(float* panels, int64_t panel_stride, int64_t depth, int64_t columns, ThreadPool& pool);
 
-// A block of the left operand over one slab: a * features = values * scales[i].
-struct PairedRows {
-  // The rows of a strip fall into different sets of the cache.
-  static constexpr int64_t kStride = kSlabDepth + kCacheLine;
-
-  float values[kBlockRows * kStride];
-  float scales[kBlockRows + kCacheLine], terms[kBlockRows];  // The terms are the sums of a0 a1.
-  bool strip_pairs[kBlockRows / kStripRows];
-};
-
-void PrepareRows(const LeftOperand& a, int64_t rows, Range depths, const PairedSlab& slab, PairedRows& prepared);
+// Sets values * scales[i] = rows[i] * features, for a strip. Returns whether it pairs, which it may only if it `tries`,
+// and then also sets the sums of a0 a1.
+bool ScaleStrip(std::span<const float* const> rows, const PairedSlab& slab, bool tries, MutableRows values,
+                float* scales, float* terms);
 
 }  // namespace graphfuse::kernels

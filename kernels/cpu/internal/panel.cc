@@ -4,7 +4,7 @@
 
 #include "graphfuse/kernels/cpu/internal/copy_matrix.h"
 #include "graphfuse/kernels/cpu/internal/element_ops.h"
-#include "graphfuse/kernels/cpu/internal/pairing.h"
+#include "graphfuse/kernels/cpu/internal/prepared_rows.h"
 #include "graphfuse/kernels/cpu/internal/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -31,28 +31,55 @@ class Sweep {
     }
     if (p_.ahead.size == 0 || p_.depths.size() == 0) return;
     // The tiles share what lies ahead evenly, so that memory is read at a steady rate behind the arithmetic.
-    const int64_t tiles = CeilDiv(p_.rows, kTileRows) * CeilDiv(p_.columns, kTileVectors * kLanes);
-    pace_ = std::min(kPanelColumns, CeilDiv(p_.ahead.size, tiles * p_.depths.size())) * int64_t{sizeof(float)};
+    const int64_t skipped = p_.prepared != nullptr ? p_.prepared->skipped : 0;
+    const int64_t steps = std::max<int64_t>(CeilDiv(p_.rows, kTileRows) * p_.depths.size() - skipped, 1);
+    pace_ = CeilDiv(p_.ahead.size * int64_t{sizeof(float)}, steps * CeilDiv(p_.columns, kTileVectors * kLanes));
+    pace_ = std::min<int64_t>(pace_, kPanelColumns * sizeof(float));
     ahead_ = p_.ahead.address;
   }
 
   template <int kVectors, typename Lanes>
   HWY_INLINE void Run(int64_t column, int64_t last_lanes) {
     int64_t row = 0;
-    for (; p_.rows - row > 4; row += kTileRows) {
-      if constexpr (kLanes == kPairGap && kVectors == kTileVectors) {
-        if (p_.column_terms != nullptr && p_.paired_rows->strip_pairs[row / kStripRows]) {
-          Paired<kVectors, Lanes>(row, last_lanes);
-          continue;
-        }
+    if constexpr (kVectors == kTileVectors) {
+      if (p_.prepared != nullptr &&
+          (kTileRows == kStripRows || 8 * p_.prepared->skipped > p_.rows / kStripRows * p_.depths.size())) {
+        for (; row < p_.rows; row += kStripTileRows) InStrip<kVectors, Lanes>(row, column, last_lanes);
       }
-      Plain<kTileRows, kVectors, Lanes>(row, column, last_lanes);
     }
-    if (p_.rows - row > 1) return Plain<4, kVectors, Lanes>(row, column, last_lanes);
-    if (p_.rows - row == 1) Plain<1, kVectors, Lanes>(row, column, last_lanes);
+    for (; row < p_.rows; row += kTileRows) Fitting<kTileRows, kVectors, Lanes, false>(row, column, last_lanes);
   }
 
  private:
+  // Tiles that follow the strips' methods must not straddle two of them.
+  static constexpr int kStripTileRows = kStripRows % kTileRows == 0 ? kTileRows : kStripRows / 2;
+
+  template <int kVectors, typename Lanes>
+  HWY_INLINE void InStrip(int64_t row, int64_t column, int64_t last_lanes) {
+    const PreparedRows::Method method = p_.prepared->strips[row / kStripRows].method;
+    if (method == PreparedRows::Method::kSparse)
+      return Fitting<kStripTileRows, kVectors, Lanes, true>(row, column, last_lanes);
+    if constexpr (kLanes == kPairGap) {
+      if (method == PreparedRows::Method::kPaired && p_.column_terms != nullptr)
+        return Paired<kVectors, Lanes>(row, last_lanes);
+    }
+    Fitting<kStripTileRows, kVectors, Lanes, false>(row, column, last_lanes);
+  }
+
+  // A tile of kRows, or a lower one if few rows are left.
+  template <int kRows, int kVectors, typename Lanes, bool kSparse>
+  HWY_INLINE void Fitting(int64_t row, int64_t column, int64_t last_lanes) {
+    if constexpr (kRows > 1) {
+      constexpr int kLower = kRows > 4 ? 4 : 1;
+      if (p_.rows - row <= kLower) return Fitting<kLower, kVectors, Lanes, kSparse>(row, column, last_lanes);
+    }
+    if constexpr (kSparse) {
+      Sparse<kRows, kVectors, Lanes>(row, column, last_lanes);
+    } else {
+      Plain<kRows, kVectors, Lanes>(row, column, last_lanes);
+    }
+  }
+
   template <int kRows, int kVectors>
   HWY_INLINE void FetchRows(int64_t row, int64_t column) const {
     for (const UpcomingRows& rows : p_.rows_ahead) {
@@ -104,12 +131,29 @@ class Sweep {
     Finish(tile, row, column);
   }
 
+  template <int kRows, int kVectors, typename Lanes>
+  HWY_NOINLINE void Sparse(int64_t row, int64_t column, int64_t last_lanes) {
+    FetchRows<kRows, kVectors>(row, column);
+    Tile<kRows, kVectors, Lanes> tile(p_.rows - row, Lanes(last_lanes));
+    const PreparedRows::Strip& strip = p_.prepared->strips[row / kStripRows];
+    const float *a[kRows], *const b = p_.panel + column;
+    GF_UNROLL for (int i = 0; i < kRows; ++i) a[i] = p_.a.starts[row + i];
+    const int64_t pace = pace_;
+    uintptr_t ahead = ahead_;
+    for (const int64_t k : std::span(strip.live, strip.live_count)) {
+      Prefetch(ahead), ahead += pace;
+      Step(tile, b + k * kPanelColumns, [&](int i) { return a[i][k]; });
+    }
+    ahead_ = ahead;
+    Finish(tile, row, column);
+  }
+
   template <int kVectors, typename Lanes>
   HWY_NOINLINE void Paired(int64_t row, int64_t last_lanes) {
-    constexpr int64_t kStride = PairedRows::kStride, kGap = kPairGap * kPanelColumns;
+    constexpr int64_t kStride = PreparedRows::kStride, kGap = kPairGap * kPanelColumns;
     FetchRows<kTileRows, kVectors>(row, 0);
     Tile<kTileRows, kVectors, Lanes> tile(kTileRows, Lanes(last_lanes));
-    const float *a = p_.paired_rows->values + row * kStride, *const end = a + p_.depths.size(), *b = p_.panel;
+    const float *a = p_.prepared->values + row * kStride, *const end = a + p_.depths.size(), *b = p_.panel;
     const int64_t pace = pace_;
     uintptr_t ahead = ahead_;
     for (; end - a >= kPairGroup; a += 2 * kPairGap, b += 2 * kGap) {
@@ -128,7 +172,7 @@ class Sweep {
       Step(tile, b, [&](int i) { return a[i * kStride]; });
     }
     ahead_ = ahead;
-    const float *row_terms = p_.paired_rows->terms + row, *column_terms = p_.column_terms;
+    const float *row_terms = p_.prepared->terms + row, *column_terms = p_.column_terms;
     tile.Update([&](Vector sum, int i, int j)
                     GF_VECTOR_LAMBDA { return sum - (Splat(row_terms[i]) + Read(column_terms + j * kLanes)); });
     Finish(tile, row, 0);

@@ -56,7 +56,7 @@ class RowTable {
   const float* starts_[kBlockRows + kStripRows];
 };
 
-struct PairedRows;
+struct PreparedRows;
 
 // c = epilogue(a[:, depths] * panel * row_scales * column_scales).
 struct PanelProduct {
@@ -68,11 +68,10 @@ struct PanelProduct {
   // Fetched meanwhile: the first at an even pace, and of the others each tile's own rows and columns.
   Upcoming ahead;
   std::array<UpcomingRows, 2> rows_ahead;
-  const float* row_scales = nullptr;     // Null, or valid as far as the table is.
-  const float* column_scales = nullptr;  // Null, or one for each column.
-  // If there are both, the strips that allow it pair their multiplications.
-  const PairedRows* paired_rows = nullptr;
-  const float* column_terms = nullptr;
+  const float* row_scales = nullptr;       // Null, or valid as far as the table is.
+  const float* column_scales = nullptr;    // Null, or one for each column.
+  const PreparedRows* prepared = nullptr;  // What `a` is, if it has been prepared.
+  const float* column_terms = nullptr;     // Null if the panel does not pair.
   Epilogue epilogue;
   MutableRows c;
 };

@@ -4,10 +4,13 @@
 #include <array>
 #include <numeric>
 
-#include "graphfuse/kernels/cpu/internal/pairing.h"
+#include "graphfuse/kernels/cpu/internal/prepared_rows.h"
 
 namespace graphfuse::kernels {
 namespace {
+
+// Looking for zeros in rows of shorter segments would cost more than it saves.
+constexpr int64_t kShortestGathered = 32;
 
 // With few rows, reading the right operand takes longer than the arithmetic.
 int64_t Cost(const ProductShape& shape) {
@@ -80,12 +83,11 @@ void MultiplyBlock(const BlockProduct& product, const PackedWeights& b, float* s
   ForEachSlab(b.depth(), [&](Range depths) {
     PanelProduct step{.rows = product.rows, .a = product.a, .depths = depths};
     const PairedSlab* slab = b.ScaledSlab(depths.begin);
-    std::optional<RowTable> table;
-    if (slab != nullptr) {
-      PairedRows& prepared = *new (scratch) PairedRows;
-      PrepareRows(product.a, product.rows, depths, *slab, prepared);
-      step.a = table.emplace(Rows{prepared.values, PairedRows::kStride}, product.rows).Operand(depths.size());
-      step.depths = {0, depths.size()}, step.row_scales = prepared.scales, step.paired_rows = &prepared;
+    if (slab != nullptr || (b.skips_zeros() && product.a.segment_length >= kShortestGathered)) {
+      PreparedRows& prepared = *new (scratch) PreparedRows;
+      PrepareRows(product.a, product.rows, depths, slab, prepared);
+      step.a = prepared.Operand(depths.size()), step.depths = {0, depths.size()}, step.prepared = &prepared;
+      if (slab != nullptr) step.row_scales = prepared.scales;
     }
     for (int64_t j = columns.begin; j < columns.end; j += kPanelColumns) {
       // After the last slab the thread's next block, if there is one, starts over.

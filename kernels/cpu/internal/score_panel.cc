@@ -1,6 +1,5 @@
 #include "graphfuse/kernels/cpu/internal/score_panel.h"
 
-#include <bit>
 #include <cmath>
 
 #include "graphfuse/kernels/cpu/internal/targets.h"
@@ -64,18 +63,6 @@ void LargestOfColumnsSimd(const float* panel, int64_t keys, float* largest) {
   for (int j = 0; j < kVectors; ++j) Write(tops[j], largest + j * kLanes);
 }
 
-// As integers, the sizes of floats keep their order, and NaN comes last.
-float LargestSizeSimd(Rows x, int64_t rows, int64_t columns) {
-  const hn::RebindToSigned<Tag> bits;
-  auto largest = hn::Zero(bits);
-  for (int64_t i = 0; i < rows; ++i) {
-    ForEachVector(columns, [&](int64_t j, int64_t n) GF_VECTOR_LAMBDA {
-      largest = hn::Max(largest, hn::BitCast(bits, hn::Abs(Read(x.row(i) + j, n))));
-    });
-  }
-  return std::bit_cast<float>(hn::GetLane(hn::MaxOfLanes(bits, largest)));
-}
-
 bool AllBelowSimd(const float* row, int64_t columns, float limit) {
   bool below = true;
   ForEachVector(columns, [&](int64_t j, int64_t n) GF_VECTOR_LAMBDA {
@@ -95,7 +82,6 @@ HWY_EXPORT(WeighScoresSimd);
 HWY_EXPORT(FillScoresSimd);
 HWY_EXPORT(HideFutureSimd);
 HWY_EXPORT(LargestOfColumnsSimd);
-HWY_EXPORT(LargestSizeSimd);
 HWY_EXPORT(AllBelowSimd);
 
 void WeighScores(float* panel, int64_t keys, int64_t columns, float* reciprocals) {
@@ -112,10 +98,6 @@ void HideFuture(float* panel, int64_t keys, int64_t hidden) {
 
 void LargestOfColumns(const float* panel, int64_t keys, float* largest) {
   HWY_DYNAMIC_DISPATCH(LargestOfColumnsSimd)(panel, keys, largest);
-}
-
-float LargestSize(Rows x, int64_t rows, int64_t columns) {
-  return HWY_DYNAMIC_DISPATCH(LargestSizeSimd)(x, rows, columns);
 }
 
 bool AllBelow(const float* row, int64_t columns, float limit) {

@@ -18,9 +18,6 @@ void HideFuture(float* panel, int64_t keys, int64_t hidden);
 // The largest of each column of a panel, or NaN if it holds one.
 void LargestOfColumns(const float* panel, int64_t keys, float* largest);
 
-// The largest size of a matrix's elements, or NaN if one is NaN.
-float LargestSize(Rows x, int64_t rows, int64_t columns);
-
 // Whether the first `columns` of a panel's row are all below `limit`.
 bool AllBelow(const float* row, int64_t columns, float limit);
 

@@ -105,6 +105,11 @@ HWY_INLINE void Map(int64_t size, const float* x, float* y, const Function& func
   ForEachVector(size, [&](int64_t i, int64_t n) GF_VECTOR_LAMBDA { Write(function(Read(x + i, n)), y + i, n); });
 }
 
+// Quicker than a call of memcpy for a few vectors.
+HWY_INLINE void CopyFloats(int64_t size, const float* x, float* y) {
+  Map(size, x, y, [](Vector v) GF_VECTOR_LAMBDA { return v; });
+}
+
 // Calls visit(i, count, chain) for each vector of [0, size). The chains take turns, so that sums which are kept for
 // each do not wait for one another.
 constexpr int kChains = 4;

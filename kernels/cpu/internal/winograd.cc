@@ -34,7 +34,7 @@ int64_t WindowsOf(const FilterShape& shape) {
 
 // With few channels the transforms cost more than the multiplications that they save.
 bool SavesWork(const FilterShape& shape, int64_t tiles, int64_t pixels) {
-  constexpr double kInputCost = 110, kOutputCost = 130, kWeightsCost = 5;
+  constexpr double kInputCost = 110, kOutputCost = 130, kWeightsCost = 8;
   const auto inputs = static_cast<double>(shape.inputs * WindowsOf(shape));
   const auto outputs = static_cast<double>(RoundUp(shape.outputs, kCacheLine));
   const double per_tile =
