@@ -34,6 +34,8 @@ class Backend {
   virtual bool ChoosesLater(const OpCall& /*call*/, std::span<const Type> /*results*/) const { return false; }
   virtual absl::StatusOr<std::unique_ptr<BoundPlan>> Bind(Plan plan) = 0;
 
+  // A segment keeps its 32 latest Plans, and further ones while they all take less than so many bytes.
+  virtual size_t plan_budget() const { return 0; }
   // Whether several threads may run its Plans at once. Plans are compiled and bound by one thread at a time.
   virtual bool is_reentrant() const { return false; }
   virtual int threads() const { return 1; }

@@ -15,13 +15,19 @@ class CpuBackend : public Backend {
   absl::StatusOr<Kernel> Choose(const OpCall&, std::span<const DType>, std::span<const Type>) override {
     return Kernel();
   }
-  bool Decomposes(const OpCall& call) const override { return use_kernels_ && call.type(0).dtype == DType::kF32; }
+  // The steps of a composite are not rounded to halves.
+  bool Decomposes(const OpCall& call) const override {
+    return use_kernels_ && std::ranges::none_of(call.operands, [](const OpCall::Operand& operand) {
+             return operand.type != nullptr && IsHalf(operand.type->dtype);
+           });
+  }
   bool ChoosesLater(const OpCall& call, std::span<const Type> results) const override {
     return cpu::RuleFor(call, results) != nullptr;
   }
   absl::StatusOr<std::unique_ptr<BoundPlan>> Bind(Plan plan) override {
     return cpu::Lower(std::move(plan), use_kernels_, machine_, weights_);
   }
+  size_t plan_budget() const override { return size_t{16} << 20; }
   bool is_reentrant() const override { return true; }
   int threads() const override { return machine_.pool->threads(); }
 

@@ -100,9 +100,11 @@ class Execution {
   Execution(const Stages& stages, const PlanResources& resources, PlanCache& plans, Variables& variables)
       : stages_(stages), resources_(resources), plans_(plans), variables_(variables) {}
 
-  absl::StatusOr<std::vector<Tensor>> RunRegion(const Region& region, std::span<const Tensor> arguments = {}) {
+  absl::StatusOr<std::vector<Tensor>> RunRegion(const Region& region, std::span<const Tensor> arguments = {},
+                                                bool repeats = false) {
     SetAll(region.arguments(), arguments);
     for (const RunStage& stage : stages_.at(&region)) {
+      if (repeats && stage.is_invariant) continue;
       if (stage.node == nullptr) {
         GF_RETURN_IF_ERROR(RunSegment(stage.segment));
       } else if (absl::Status status = RunNode(*stage.node); !status.ok()) {
@@ -149,10 +151,10 @@ class Execution {
     } else if (op == kStoreOp) {
       variables_[node.operand(0)].Store(Get(node.operand(1)));
     } else if (op == "while") {
-      for (;;) {
+      for (bool repeats = false;; repeats = true) {
         GF_ASSIGN_OR_RETURN(const int64_t going, NumberIn(variables_[node.operand(0)].Load()));
         if (going == 0) break;
-        GF_RETURN_IF_ERROR(RunRegion(*node.regions()[0]).status());
+        GF_RETURN_IF_ERROR(RunRegion(*node.regions()[0], {}, repeats).status());
       }
     } else {
       GF_ASSIGN_OR_RETURN(const int64_t number, NumberIn(Get(node.operand(0))));
@@ -197,7 +199,7 @@ class Execution {
       GF_ASSIGN_OR_RETURN(const int64_t going, NumberIn(state[1]));
       if (going == 0) break;
       state[0] = Tensor::Scalar(turn).Reshaped(*body.arguments()[0]->type().StaticShape());
-      GF_ASSIGN_OR_RETURN(const std::vector<Tensor> results, RunRegion(body, state));
+      GF_ASSIGN_OR_RETURN(const std::vector<Tensor> results, RunRegion(body, state, /*repeats=*/turn > 0));
       std::copy_n(results.begin(), carried + 1, state.begin() + 1);
       for (size_t i = 0; i < rows.size(); ++i) rows[i].push_back(results[1 + carried + i]);
     }

@@ -105,7 +105,10 @@ class Compiler {
         std::ranges::any_of(node.results(), [&](const Value* result) { return segment_.sizing.contains(result); });
     if (node.op() == "shape_of" || (all_known && (sizes || FoldsWithin(call, types, kEarlyBytes)))) {
       GF_ASSIGN_OR_RETURN(const Tensors results, Evaluate(registry, call));
-      for (size_t i = 0; i < results.size(); ++i) slots_[node.result(i)] = FixedSlot(results[i]);
+      for (size_t i = 0; i < results.size(); ++i) {
+        slots_[node.result(i)] = FixedSlot(results[i]);
+        if (!IsReshape(node.op())) plan_.computed_bytes += results[i].byte_size();
+      }
       return absl::OkStatus();
     }
     if (IsReshape(node.op())) {

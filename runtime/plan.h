@@ -55,6 +55,7 @@ struct Plan {
   std::vector<Step> steps;
   std::vector<Slot> outputs;
   size_t arena_size = 0;
+  size_t computed_bytes = 0;  // Of the fixed tensors that are its own.
   std::vector<std::unique_ptr<Graph>> decompositions;
 };
 

@@ -19,11 +19,20 @@ class PlanCache {
   absl::StatusOr<std::shared_ptr<BoundPlan>> For(const Segment& segment, std::span<const Tensor> inputs);
 
  private:
-  using PlanList = std::list<std::pair<std::string, std::shared_ptr<BoundPlan>>>;  // The most recently used first.
+  struct Entry {
+    std::string key;
+    std::shared_ptr<BoundPlan> plan;
+    size_t bytes;
+  };
+  struct Plans {
+    std::list<Entry> entries;  // The most recently used first.
+    absl::flat_hash_map<std::string_view, std::list<Entry>::iterator> by_key;
+    size_t bytes = 0;
+  };
 
   const PlanResources& resources_;
   std::mutex mutex_;
-  absl::flat_hash_map<const Segment*, PlanList> plans_;
+  absl::flat_hash_map<const Segment*, Plans> plans_;
 };
 
 }  // namespace graphfuse

@@ -25,6 +25,39 @@ bool Precompute(const Node& node, const OpDef& def, const OpRegistry& registry, 
   return results.ok();
 }
 
+bool RunsInSegment(const Node& node, const OpRegistry& registry) {
+  return CanEvaluate(*registry.Find(node.op())) && node.op() != "choose";
+}
+
+// Exporters write back the variables that a loop only reads.
+bool KeepsItsContents(const Value& variable, const Region& region) {
+  return std::ranges::all_of(variable.uses(), [&](const Use& use) {
+    if (use.node->op() != kStoreOp) return use.node->op() == kLoadOp;
+    if (use.node->AncestorIn(&region) == nullptr) return true;
+    const Node* source = use.node->operand(1)->producer();
+    while (source != nullptr && source->op() == "identity") source = source->operand(0)->producer();
+    return source != nullptr && source->op() == kLoadOp && source->operand(0) == &variable &&
+           source->parent() == &region;
+  });
+}
+
+// The nodes of a loop's body that need only what the loop does not change.
+absl::flat_hash_set<const Node*> InvariantsOf(const Region& region, const OpRegistry& registry) {
+  absl::flat_hash_set<const Node*> invariants;
+  if (region.owner() == nullptr || (region.owner()->op() != "loop" && region.owner()->op() != "while"))
+    return invariants;
+  const auto is_invariant = [&](const Value* value) {
+    return !value || value->is_constant() || value->region() != &region || invariants.contains(value->producer());
+  };
+  for (const Node& node : region) {
+    if (node.op() == kLoadOp ? KeepsItsContents(*node.operand(0), region)
+                             : RunsInSegment(node, registry) && std::ranges::all_of(node.operands(), is_invariant)) {
+      invariants.insert(&node);
+    }
+  }
+  return invariants;
+}
+
 void FindBoundary(Segment& segment, const OpRegistry& registry, const KnownTensors& known) {
   const absl::flat_hash_set<const Node*> members(segment.nodes.begin(), segment.nodes.end());
   absl::flat_hash_set<const Value*> seen;
@@ -53,18 +86,24 @@ std::vector<RunStage> Schedule(const Region& region, const OpRegistry& registry,
   std::vector<RunStage> stages;
   // The results of the last segment, each with whether it follows from shapes alone.
   absl::flat_hash_map<const Value*, bool> early;
-  for (const Node& node : region) {
+  const absl::flat_hash_set<const Node*> invariants = InvariantsOf(region, registry);
+  std::vector<const Node*> nodes;
+  for (const Node& node : region) nodes.push_back(&node);
+  std::ranges::stable_partition(nodes, [&](const Node* node) { return invariants.contains(node); });
+  for (const Node* each : nodes) {
+    const Node& node = *each;
     const OpDef& def = *registry.Find(node.op());
-    if (!CanEvaluate(def) || node.op() == "choose") {
-      stages.push_back({.node = &node});
+    if (!RunsInSegment(node, registry)) {
+      stages.push_back({.node = &node, .is_invariant = invariants.contains(&node)});
       continue;
     }
     if (Precompute(node, def, registry, known)) continue;
     const auto is_late = [&](int index) {
       return early.contains(node.operand(index)) && !early.at(node.operand(index));
     };
-    if (stages.empty() || stages.back().node != nullptr || std::ranges::any_of(def.size_inputs, is_late)) {
-      stages.emplace_back();
+    if (stages.empty() || stages.back().node != nullptr || stages.back().is_invariant != invariants.contains(&node) ||
+        std::ranges::any_of(def.size_inputs, is_late)) {
+      stages.push_back({.is_invariant = invariants.contains(&node)});
       early.clear();
     }
     stages.back().segment.nodes.push_back(&node);

@@ -22,6 +22,7 @@ struct Segment {
 struct RunStage {
   Segment segment;
   const Node* node = nullptr;
+  bool is_invariant = false;  // In a loop's body: it gives the same on every turn.
 };
 
 // Adds what it can compute ahead of time to `known`.

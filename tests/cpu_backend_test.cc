@@ -112,6 +112,11 @@ constexpr Case kTokenCases[] = {
      "elementwise", 0},
     {"y = gather(x, [3, -1, 0]) {axis: 1}", "lookup", 0},
     {"f = gather(x, -2) {axis: 1}\ny = fc(f, w)", "gemm", 0},
+    {"c = greater_than(x, b)\nd = less_equal(z, x)\nf = cast(d) {to: 'f32'}\ny = where(c, f, g)",
+     "condition, condition, condition, condition", 0},
+    {"i = cast(x) {to: 'i64'}\ne = not_equal(i, 0)\nf = cast(i) {to: 'f32'}\ny = where(e, z, f)",
+     "plain evaluator, condition, condition, condition", 0},
+    {"i = cast(x) {to: 'i32'}\nk = cast(b) {to: 'i32'}\ny = equal(k, i)", "plain evaluator, condition", 0},
     {"y = tile(x, [1, 2, 3])", "", 1},
     {"y = stack(x, z) {axis: -1}", "", 1},
 };
@@ -195,7 +200,6 @@ TEST(CpuBackend, ServesSeveralThreadsAndSharesAPool) {
   std::vector<std::jthread> callers(4);
   for (int caller = 0; caller < 4; ++caller) {
     callers[caller] = std::jthread([&, caller] {
-      // More shapes than the cache of Plans holds.
       for (int rows = 1; rows < 50; ++rows) {
         const NamedTensors feed = {{"x", Tensor::Random(DType::kF32, {rows + caller, 200}, caller)}};
         EXPECT_TRUE(Must(sessions[caller % 2].Run(feed))[0].tensor.SameAs(Must(alone.Run(feed))[0].tensor));

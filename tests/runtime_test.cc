@@ -38,6 +38,48 @@ TEST(Executor, CarriesAGrowingStateThroughALoop) {
   ExpectTensor(RunOn(session, "i64[] = 0"), "f32[1] = 1");
 }
 
+TEST(Executor, ComputesWhatALoopDoesNotChangeOnceForEachEntry) {
+  const auto profile = std::make_shared<Profile>();
+  const Session session = Must(Session::Create(Must(ParseModel(R"(graph(x: i64[]) {
+    total = loop(x, none, 0.0) do (i: i64[], outer_going: bool[], outer: f32[]) {
+      sum = loop(x, none, outer) do (j: i64[], going: bool[], inner: f32[]) {
+        step = cast(i) {to: 'f32'}
+        next = elementwise_add(inner, step)
+        return going, next
+      }
+      return outer_going, sum
+    }
+    return total
+  })")),
+                                               {{.profile = profile}, std::nullopt}));
+  ExpectTensor(RunOn(session, "i64[] = 4"), "f32[] = 24");
+  const std::vector<ProfileEntry> entries = profile->Take();
+  ASSERT_EQ(entries.size(), 2);
+  EXPECT_EQ(entries[0].bytes, 4 * (sizeof(int64_t) + sizeof(float)));
+  EXPECT_EQ(entries[1].bytes, 16 * (3 * sizeof(float)));
+}
+
+TEST(Executor, ALoopSeesEachWriteToAVariableOrToItsView) {
+  const Session session = OpenText(R"(graph(x: f32[1]) {
+    var kept: f32[1]
+    var source: f32[1]
+    var alias: f32[1]
+    store(kept, x)
+    store(source, x)
+    bind_view(alias, source)
+    rows = loop(3, none) do (turn: i64[], going: bool[]) {
+      same = load(kept)
+      store(kept, same)
+      seen = load(alias)
+      sum = elementwise_add(same, seen)
+      store(source, sum)
+      return going, sum
+    }
+    return rows
+  })");
+  ExpectTensor(RunOn(session, "f32[1] = 2"), "f32[3, 1] = [4, 6, 8]");
+}
+
 TEST(Executor, AWhileLoopStartsAfreshOnEachRun) {
   const Session session = OpenText(R"(graph(x: i64[]) {
     var power: i64[]
@@ -105,9 +147,20 @@ TEST(Executor, AnUnwrittenVariableIsAnError) {
 TEST(Executor, PlansFollowShapesAndEarlierOutputsStayIntact) {
   const Session session = OpenText("graph(x: f32[N]) {\nt = neg(x)\ny = elementwise_mul(t, t)\nreturn y\n}");
   std::vector<Tensor> outputs(200);
-  // More sizes than the cache holds, and each of them twice.
+  // Each size comes twice.
   for (int i = 0; i < 200; ++i) outputs[i] = RunOn(session, fmt::format("f32[{}] = {}", i / 2 % 50, i));
   for (int i = 0; i < 200; ++i) ExpectTensor(outputs[i], fmt::format("f32[{}] = {}", i / 2 % 50, i * i));
+}
+
+TEST(Executor, PlansComeBackAfterTheCacheHasDroppedThem) {
+  // Each Plan holds 200 kB of its own, so fewer than a hundred are kept.
+  const Session session = OpenText(
+      "graph(n: i64[1], x: f32[]) {\nt = full(n, 2.0)\nm = elementwise_mul(t, x)\ny = reduce_sum(m)\nreturn y\n}");
+  for (int i = 0; i < 240; ++i) {
+    const int n = 50'000 + i % 120;
+    const NamedTensors feed = {{"n", Literal(fmt::format("i64[1] = {}", n))}, {"x", Literal("f32[] = 3")}};
+    ExpectTensor(Must(session.Run(feed))[0].tensor, fmt::format("f32[] = {}", 6 * n));
+  }
 }
 
 TEST(Executor, PlansFollowTheValuesThatDecideShapes) {

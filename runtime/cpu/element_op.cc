@@ -128,8 +128,8 @@ std::optional<UnaryFunction> ActivationOf(const OpCall& call) {
 
 Ints BroadcastPattern(const Step& step, int i) {
   const int rank = step.outputs[0].type.rank();
-  return step.def->name().starts_with("elementwise_") ? OperandStrides(CallOf(step), i, rank)
-                                                      : BroadcastStrides(ShapeOf(step.inputs[i]), rank);
+  return !step.def->is_composite() ? OperandStrides(CallOf(step), i, rank)
+                                   : BroadcastStrides(ShapeOf(step.inputs[i]), rank);
 }
 
 View ReadBroadcast(Lowering& lowering, const Step& step, int i) {

@@ -51,14 +51,6 @@ Members ChainFrom(const Lowering& lowering, const Step& first) {
   return members;
 }
 
-// That of the largest input. Among equals one that is not plain wins, since a kernel has chosen it.
-Order OrderFor(const std::vector<View>& inputs) {
-  const auto weight = [](const View& view) {
-    return std::pair(view.Distinct().size(), view.order() != PlainOrder(view.rank()));
-  };
-  return std::ranges::max(inputs, {}, weight).order();
-}
-
 // A copy in the chain's order is quicker than reading across the grain.
 View AlongOrder(Lowering& lowering, const View& view, const Order& order) {
   const auto inner = std::find_if(order.rbegin(), order.rend(), [&](int64_t axis) { return view.dims[axis] > 1; });
@@ -88,7 +80,7 @@ void LowerChain(Lowering& lowering, const Step& first) {
       if (*operand < 0) *operand = static_cast<int>(inputs.size()) - 1 - *operand;
     }
   }
-  const Order order = OrderFor(inputs);
+  const Order order = OrderOfLargest(inputs);
   std::vector<Ints> strides;
   for (View& input : inputs) {
     input = AlongOrder(lowering, input, order);

@@ -12,8 +12,7 @@ void LowerWindows(Lowering& lowering, const Step& step) {
   const View x = lowering.Read(step, 0);
   for (size_t i = 0; i < step.outputs.size(); ++i) {
     const StridedWindow window = WindowOf(CallOf(step), static_cast<int>(i));
-    lowering.Define(step.outputs[i],
-                    Product(window.shape) > 0 ? x.Window(window) : x.Window({0, window.shape, window.strides}));
+    lowering.Define(step.outputs[i], x.Window(window));
   }
 }
 
@@ -103,16 +102,12 @@ void LowerLookup(Lowering& lowering, const Step& step) {
                        is_embedding ? call.Int("padding") : -1, call.type(1).dtype == DType::kI64, is_embedding});
 }
 
-constexpr OpRule Moving(std::string_view op, decltype(OpRule::takes) takes, decltype(OpRule::lower) lower) {
-  return {op, takes, lower, /*needs_f32=*/false};
-}
-
 constexpr OpRule kRules[] = {
-    Moving("identity", nullptr, LowerIdentity), Moving("transpose", nullptr, LowerWindows),
-    Moving("slice", nullptr, LowerWindows),     Moving("split", nullptr, LowerWindows),
-    Moving("expand", nullptr, LowerWindows),    Moving("concat", TakesJoin, LowerJoin),
-    Moving("stack", TakesJoin, LowerJoin),      Moving("tile", TakesTile, LowerTile),
-    Moving("gather", TakesLookup, LowerLookup), Moving("embedding", TakesLookup, LowerLookup),
+    ForAnyDType("identity", nullptr, LowerIdentity), ForAnyDType("transpose", nullptr, LowerWindows),
+    ForAnyDType("slice", nullptr, LowerWindows),     ForAnyDType("split", nullptr, LowerWindows),
+    ForAnyDType("expand", nullptr, LowerWindows),    ForAnyDType("concat", TakesJoin, LowerJoin),
+    ForAnyDType("stack", TakesJoin, LowerJoin),      ForAnyDType("tile", TakesTile, LowerTile),
+    ForAnyDType("gather", TakesLookup, LowerLookup), ForAnyDType("embedding", TakesLookup, LowerLookup),
 };
 
 }  // namespace

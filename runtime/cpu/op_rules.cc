@@ -6,8 +6,8 @@ namespace {
 const OpRule* FindRule(std::string_view op) {
   static const auto* const rules = [] {
     auto* all = new absl::flat_hash_map<std::string_view, const OpRule*>;
-    for (const auto list : {AttentionRules(), ConvRules(), ElementwiseRules(), MoveRules(), ProductRules(),
-                            ResamplingRules(), RowRules()}) {
+    for (const auto list : {AttentionRules(), ConditionRules(), ConvRules(), ElementwiseRules(), MoveRules(),
+                            ProductRules(), ResamplingRules(), RowRules()}) {
       for (const OpRule& rule : list) (*all)[rule.name] = &rule;
     }
     return all;

@@ -14,7 +14,12 @@ struct OpRule {
   bool needs_f32 = true;  // Of the first operand, and of all others that hold floats.
 };
 
+constexpr OpRule ForAnyDType(std::string_view op, decltype(OpRule::takes) takes, decltype(OpRule::lower) lower) {
+  return {op, takes, lower, /*needs_f32=*/false};
+}
+
 std::span<const OpRule> AttentionRules();
+std::span<const OpRule> ConditionRules();
 std::span<const OpRule> ConvRules();
 std::span<const OpRule> ElementwiseRules();
 std::span<const OpRule> MoveRules();

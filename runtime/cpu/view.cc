@@ -15,6 +15,13 @@ Ints InOrder(const Ints& values, const Order& order) {
   return ordered;
 }
 
+Order OrderOfLargest(std::span<const View> views) {
+  const auto weight = [](const View& view) {
+    return std::pair(view.Distinct().size(), view.order() != PlainOrder(view.rank()));
+  };
+  return std::ranges::max(views, {}, weight).order();
+}
+
 View View::Dense(int buffer, DType dtype, Ints dims, const Order& order) {
   Ints strides(dims.size());
   int64_t stride = 1;
@@ -64,7 +71,8 @@ View View::Window(const StridedWindow& window) const {
     for (int axis = rank(); rest > 0 && axis-- > 0; rest /= dims[axis]) actual += rest % dims[axis] * strides[axis];
     return dense < 0 ? -actual : actual;
   };
-  View view{buffer, dtype, offset + translate(window.offset), window.shape, window.strides};
+  View view{buffer, dtype, offset + (Product(window.shape) > 0 ? translate(window.offset) : 0), window.shape,
+            window.strides};
   std::ranges::transform(view.strides, view.strides.begin(), translate);
   return view;
 }

@@ -46,6 +46,9 @@ struct View {
   Ints dims, strides;
 };
 
+// Among equals one that is not plain wins, since a kernel has chosen it.
+Order OrderOfLargest(std::span<const View> views);
+
 // values[order[0]], values[order[1]], ...
 Ints InOrder(const Ints& values, const Order& order);
 

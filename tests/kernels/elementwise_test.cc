@@ -10,8 +10,9 @@ namespace {
 
 void CheckUnary(const Floats& x) {
   const Fenced input(x);
-  for (const UnaryOp op : {UnaryOp::kRelu, UnaryOp::kGelu, UnaryOp::kGeluTanh, UnaryOp::kSilu, UnaryOp::kSigmoid,
-                           UnaryOp::kTanh, UnaryOp::kExp, UnaryOp::kErf}) {
+  for (const UnaryOp op :
+       {UnaryOp::kRelu, UnaryOp::kGelu, UnaryOp::kGeluTanh, UnaryOp::kSilu, UnaryOp::kSigmoid, UnaryOp::kTanh,
+        UnaryOp::kExp, UnaryOp::kErf, UnaryOp::kHardSwish, UnaryOp::kSqrt, UnaryOp::kReciprocal, UnaryOp::kAbs}) {
     SCOPED_TRACE(testing::Message() << "op " << static_cast<int>(op) << ", size " << x.size());
     std::vector<Expected> expected(x.size());
     std::transform(x.begin(), x.end(), expected.begin(), [&](float v) { return ReferenceUnary(op, v); });
@@ -98,6 +99,33 @@ TEST(BinaryTest, TakesAnyStrides) { CheckBinary({9, 21}, {1, 9}, {50, 2}); }
 TEST(BinaryTest, TakesEmptyShapes) {
   CheckBinary({0}, {1}, {1});
   CheckBinary({3, 0, 5}, {0, 5, 1}, {0, 0, 1});
+}
+
+TEST(ElementwiseChainTest, RoundsEachLinkAndWritesWithAnyStrides) {
+  using Strides = std::span<const int64_t>;
+  for (const Ints& y_strides : {Ints{70 * 37, 37, 1}, Ints{70 * 37, 1, 70}}) {
+    const Ints dims{3, 70, 37}, dense{70 * 37, 37, 1}, by_column{0, 0, 1}, by_row{70, 1, 0};
+    Floats x = RandomFloats(3 * 70 * 37);
+    x[5] = kNan, x[50] = -kInfinity;
+    const Floats slopes = RandomFloats(37), limits = RandomFloats(3 * 70, 0.5f);
+    const ElementwiseChain chain(dims, y_strides, std::array<Strides, 3>{dense, by_column, by_row},
+                                 {{BinaryOp::kPrelu, 0, 1},
+                                  {UnaryFunction{UnaryOp::kClip, -1, 1}, 2},
+                                  {BinaryOp::kMax, 4, 3},
+                                  {BinaryOp::kMin, 2, 0},
+                                  {BinaryOp::kSub, 5, 6},
+                                  {BinaryOp::kMul, 7, 3}});
+    std::vector<Expected> expected(x.size());
+    const Ints places = Offsets(dims, y_strides);
+    for (size_t i = 0; i < x.size(); ++i) {
+      const float leaky = x[i] < 0 ? x[i] * slopes[i % 37] : x[i], limit = limits[i / 37];
+      expected[places[i]].value = (std::max(leaky, std::clamp(limit, -1.f, 1.f)) - std::min(x[i], limit)) * leaky;
+    }
+    const Fenced a(x), b(slopes), c(limits);
+    ExpectEverywhere(expected, [&](ThreadPool& pool, float* y) {
+      chain.Run(std::array<const float*, 3>{a.floats(), b.floats(), c.floats()}, y, pool);
+    });
+  }
 }
 
 }  // namespace

@@ -95,5 +95,45 @@ TEST(LayerNormTest, GivesZerosForAConstantRow) {
 
 TEST(LayerNormTest, KeepsNonFiniteValuesToTheirRows) { CheckLayerNorm(7, 19, NonFiniteRows()); }
 
+TEST(SoftmaxTest, TakesAMiddleAxis) {
+  constexpr int64_t kOuter = 3, kLength = 5, kInner = 1'003;
+  Floats x = RandomFloats(kOuter * kLength * kInner, 0, 3);
+  x[1] = kNan, x[kInner + 2] = -kInfinity;
+  std::vector<Expected> expected(x.size());
+  for (int64_t i = 0; i < std::ssize(x); ++i) {
+    double sum = 0;
+    for (int64_t k = 0; k < kLength; ++k)
+      sum += std::exp(double{x[(i / kInner / kLength * kLength + k) * kInner + i % kInner]});
+    const double y = std::exp(double{x[i]}) / sum;
+    // The difference from the largest is below 32, and rounds by up to 16 units.
+    expected[i] = {y, (2 * (16 + kUnaryUlps) + kLength) * kRounding * y};
+  }
+  const Fenced input(x);
+  ExpectEverywhere(expected,
+                   [&](ThreadPool& pool, float* y) { Softmax(kOuter, kLength, kInner, input.floats(), y, pool); });
+}
+
+TEST(LayerNormTest, AddsASkipAndNeedNotCentre) {
+  constexpr int64_t kRows = 300, kColumns = 77, kSkipRows = 3;
+  const Fenced x(RandomFloats(kRows * kColumns, 2)), skip(RandomFloats(kSkipRows * kColumns)),
+      gamma(RandomFloats(kColumns, 1));
+  std::vector<Expected> sums(kRows * kColumns), expected(sums.size());
+  std::vector<double> squares(kRows);
+  for (size_t i = 0; i < sums.size(); ++i) {
+    sums[i].value = x.floats()[i] + skip.floats()[i % (kSkipRows * kColumns)];
+    squares[i / kColumns] += sums[i].value * sums[i].value / kColumns;
+  }
+  for (size_t i = 0; i < sums.size(); ++i) {
+    const double y = sums[i].value / std::sqrt(squares[i / kColumns] + 0.25) * gamma.floats()[i % kColumns];
+    expected[i] = {y, kColumns * kRounding * std::abs(y)};
+  }
+  const auto run = [&](ThreadPool& pool, float* y, float* sum) {
+    AddLayerNorm({gamma.floats(), nullptr, 0.25f, /*centres=*/false},
+                 {kRows, kColumns, x.floats(), skip.floats(), kSkipRows, y, sum}, pool);
+  };
+  ExpectEverywhere(expected, [&](ThreadPool& pool, float* y) { run(pool, y, nullptr); });
+  ExpectEverywhere(sums, [&](ThreadPool& pool, float* sum) { run(pool, Floats(sums.size()).data(), sum); });
+}
+
 }  // namespace
 }  // namespace graphfuse::kernels

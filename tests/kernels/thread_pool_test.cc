@@ -2,6 +2,10 @@
 
 #include <sched.h>
 
+#include <ctime>
+#include <latch>
+#include <thread>
+
 #include "graphfuse/kernels/cpu/gemm.h"
 #include "harness.h"
 
@@ -20,11 +24,37 @@ TEST(ThreadPoolTest, RunsEachTaskOnce) {
   }
 }
 
+TEST(ThreadPoolTest, SleepsWhenIdleAndWakesAgain) {
+  const std::unique_ptr<ThreadPool> pool = MakeThreadPool(3);
+  // Each task waits for the others, so all three threads must come.
+  const auto meet = [&] {
+    std::latch all(3);
+    pool->ParallelFor(3, [&](int64_t) { all.arrive_and_wait(); });
+  };
+  meet();
+  const std::clock_t before = std::clock();
+  std::this_thread::sleep_for(std::chrono::milliseconds(400));
+  EXPECT_LT(std::clock() - before, CLOCKS_PER_SEC / 10);
+  meet();
+}
+
+TEST(ThreadPoolTest, ServesSeveralCallers) {
+  const std::unique_ptr<ThreadPool> pool = MakeThreadPool(3);
+  std::vector<std::jthread> callers(3);
+  for (std::jthread& caller : callers) {
+    caller = std::jthread([&] {
+      Ints calls(5);
+      for (int i = 0; i < 2000; ++i) pool->ParallelFor(5, [&](int64_t task) { ++calls[task]; });
+      EXPECT_EQ(calls, Ints(5, 2000));
+    });
+  }
+}
+
 #ifdef __linux__
 TEST(ThreadPoolTest, FollowsTheAffinity) {
   cpu_set_t all, one;
   ASSERT_EQ(sched_getaffinity(0, sizeof(all), &all), 0);
-  EXPECT_EQ(MakeThreadPool()->threads(), CPU_COUNT(&all));
+  EXPECT_LE(MakeThreadPool()->threads(), CPU_COUNT(&all));  // A quota may allow fewer.
   CPU_ZERO(&one);
   CPU_SET(sched_getcpu(), &one);
   ASSERT_EQ(sched_setaffinity(0, sizeof(one), &one), 0);
