@@ -7,6 +7,7 @@ option(GRAPHFUSE_STATIC_DEPENDENCIES "Link Abseil and protobuf statically, so th
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Folders)
+include(Cuda)
 
 find_package(absl REQUIRED)
 if(GRAPHFUSE_STATIC_DEPENDENCIES)

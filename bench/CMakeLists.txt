@@ -1,1 +1,4 @@
 add_subdirectory(kernels)
+if(GRAPHFUSE_CUDA)
+  add_subdirectory(cuda)
+endif()

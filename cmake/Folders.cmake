@@ -4,18 +4,21 @@ function(graphfuse_compile_options target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON)
   # No contraction: a folded constant must not depend on whether the machine has FMA.
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
-                                           -fno-semantic-interposition)
+  set(options -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-semantic-interposition)
   # g++ 12 sees uninitialised reads in every absl::InlinedVector and std::optional that it moves.
-  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+  list(APPEND options $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${options}>")
 endfunction()
 
-# Makes graphfuse::<folder> from the sources under the current folder. Each library gets an include directory of its own
-# with one link, graphfuse/<folder>, so a file can include only from the folders that its library links.
+# Makes graphfuse::<folder> from the sources under the current folder, but for those whose paths start as EXCEPT says.
+# Each library gets an include directory of its own with one link, graphfuse/<folder>, so a file can include only from
+# the folders that its library links.
 function(graphfuse_folder folder)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE;EXCEPT")
   file(GLOB_RECURSE sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.cc)
-  list(REMOVE_ITEM sources "${arg_EXCEPT}")
+  if(arg_EXCEPT)
+    list(FILTER sources EXCLUDE REGEX "^${arg_EXCEPT}")
+  endif()
   add_library(graphfuse_${folder} STATIC ${sources})
   add_library(graphfuse::${folder} ALIAS graphfuse_${folder})
   set(root ${PROJECT_BINARY_DIR}/include/${folder})

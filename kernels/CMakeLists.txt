@@ -1,1 +1,4 @@
-graphfuse_folder(kernels PUBLIC absl::function_ref PRIVATE hwy::hwy pthreadpool::pthreadpool)
+graphfuse_folder(kernels PUBLIC absl::function_ref PRIVATE hwy::hwy pthreadpool::pthreadpool EXCEPT cuda/)
+if(GRAPHFUSE_CUDA)
+  add_subdirectory(cuda)
+endif()

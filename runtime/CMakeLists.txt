@@ -1,1 +1,2 @@
-graphfuse_folder(runtime PUBLIC graphfuse::ops graphfuse::kernels)
+graphfuse_folder(runtime PUBLIC graphfuse::ops graphfuse::kernels EXCEPT cuda/)
+add_subdirectory(cuda)

@@ -15,3 +15,6 @@ file(GLOB pass_tests CONFIGURE_DEPENDS passes/*.gf)
 set_target_properties(unit_tests PROPERTIES LINK_DEPENDS "${pass_tests}")
 
 add_subdirectory(kernels)
+if(GRAPHFUSE_CUDA)
+  add_subdirectory(cuda)
+endif()

@@ -1,0 +1,8 @@
+if(GRAPHFUSE_CUDA)
+  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  list(FILTER sources EXCLUDE REGEX "/absent\\.cc$")
+  target_sources(graphfuse_runtime PRIVATE ${sources})
+  target_link_libraries(graphfuse_runtime PRIVATE graphfuse::cuda_kernels)
+else()
+  target_sources(graphfuse_runtime PRIVATE absent.cc)
+endif()

@@ -1,0 +1,7 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(cuda_tests ${sources} ../support.cc)
+target_include_directories(cuda_tests PRIVATE ..)
+target_link_libraries(cuda_tests PRIVATE graphfuse::api graphfuse::cuda_kernels GTest::gmock_main)
+graphfuse_compile_options(cuda_tests)
+target_compile_options(cuda_tests PRIVATE -O1)
+gtest_discover_tests(cuda_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60)
