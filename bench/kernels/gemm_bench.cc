@@ -16,25 +16,29 @@ void FcAddLayerNormBench(benchmark::State& state) {
   const Floats bias = RandomFloats(n), gamma = RandomFloats(n), beta = RandomFloats(n), y = RandomFloats(m * n);
   std::vector<PackedWeights> weights;
   weights.reserve(copies);
-  for (int64_t i = 0; i < copies; ++i) weights.emplace_back(matrix.get(), k, n, /*transposed=*/false, Pool());
+  for (int64_t i = 0; i < copies; ++i)
+    weights.emplace_back(matrix.get(), k, n, /*transposed=*/false, Pool(),
+                         state.range(4) != 0 ? Shortcuts::kWhereFaster : Shortcuts::kNone);
+  const Floats scratch = RandomFloats(weights[0].ScratchSize(Pool().threads()) + 1);
   const FcAddLayerNormArgs args{.rows = m,
                                 .x = x.get(),
                                 .bias = bias.get(),
                                 .skip = skip.get(),
                                 .skip_rows = m,
                                 .norm = {gamma.get(), beta.get()},
-                                .y = y.get()};
+                                .y = y.get(),
+                                .scratch = scratch.get()};
   int64_t turn = 0;
   MeasureAgainstPeak(state, 2 * m * k * n, [&] { FcAddLayerNorm(weights[turn++ % copies], args, Pool()); });
 }
 BENCHMARK(FcAddLayerNormBench)
     ->Name("FcAddLayerNorm")
-    ->ArgNames({"M", "K", "N", "cold"})
-    ->ArgsProduct({{128}, {768, 3072}, {768}, {0, 1}})
-    ->ArgsProduct({{128}, {384, 1536}, {384}, {0, 1}})
-    ->ArgsProduct({{1, 16, 2048}, {768}, {768}, {0, 1}})
-    ->ArgsProduct({{77}, {500}, {300}, {0, 1}})
-    ->ArgsProduct({{512}, {4096}, {1024}, {0, 1}})
+    ->ArgNames({"M", "K", "N", "cold", "shortcuts"})
+    ->ArgsProduct({{128}, {768, 3072}, {768}, {0, 1}, {0, 1}})
+    ->ArgsProduct({{128}, {384, 1536}, {384}, {0, 1}, {0, 1}})
+    ->ArgsProduct({{1, 16, 2048}, {768}, {768}, {0, 1}, {0, 1}})
+    ->ArgsProduct({{77}, {500}, {300}, {0, 1}, {0, 1}})
+    ->ArgsProduct({{512}, {4096}, {1024}, {0, 1}, {0, 1}})
     ->Unit(benchmark::kMicrosecond)
     ->UseRealTime();
 

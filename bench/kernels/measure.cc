@@ -45,7 +45,7 @@ Floats RandomFloats(int64_t size, float spread) {
 
 PackedWeights RandomWeights(int64_t depth, int64_t columns) {
   const Floats matrix = RandomFloats(depth * columns, 1 / std::sqrt(static_cast<float>(depth)));
-  return {matrix.get(), depth, columns, /*transposed=*/false, Pool()};
+  return {matrix.get(), depth, columns, /*transposed=*/false, Pool(), Shortcuts::kWhereFaster};
 }
 
 void MeasureAgainstPeak(benchmark::State& state, int64_t flops, absl::FunctionRef<void()> run) {

@@ -23,11 +23,12 @@ void ExpectItems(const Bytes& source, int64_t item_bytes, const Ints& indices,
   Bytes expected;
   for (const int64_t i : indices) std::copy_n(source.begin() + i * item_bytes, item_bytes, back_inserter(expected));
   for (const size_t slack : {0, 1}) {
-    ForEachPool([&](ThreadPool& pool) {
+    const auto check = [&](ThreadPool& pool) {
       const Fenced from(source, slack), to(Bytes(expected.size(), std::byte{0xa5}), slack);
       run(static_cast<const std::byte*>(from.data()), to.data(), pool);
       EXPECT_TRUE(std::equal(expected.begin(), expected.end(), static_cast<const std::byte*>(to.data())));
-    });
+    };
+    ForEachTarget([&] { ForEachPool(check); });
   }
 }
 
@@ -46,9 +47,24 @@ void CheckCopy(const Ints& dims, const Ints& strides, int64_t first = 0) {
 TEST(StridedCopyTest, SplitsHeads) { CheckCopy({5, 7, 43, 33}, {9933, 33, 231, 1}); }
 
 TEST(StridedCopyTest, SwapsTheLastAxes) {
-  CheckCopy({3, 2}, {1, 3});
+  for (const int64_t columns : {2, 3}) CheckCopy({2, 37, columns}, {37 * columns, 1, 37});
+  CheckCopy({19, 150}, {1, 19});
+  CheckCopy({150, 19}, {1, 150});
   CheckCopy({8, 64}, {1, 8});
   CheckCopy({7, 101, 71}, {7171, 1, 101});
+}
+
+TEST(StridedCopyTest, WritesOnlyItsPartOfAWiderTensor) {
+  for (const int64_t columns : {1, 5, 40}) {
+    const Floats x = RandomFloats(7 * columns);
+    std::vector<Expected> expected(7 * 50);
+    for (int64_t i = 0; i < std::ssize(x); ++i) expected[i % 7 * 50 + 3 + i / 7].value = x[i];
+    const StridedCopy copy(Ints{7, columns}, Ints{1, 7}, Ints{50, 1}, sizeof(float));
+    ExpectEverywhere(expected, [&](ThreadPool& pool, float* y) {
+      std::fill_n(y, expected.size(), 0.f);
+      copy.Run(x.data(), y + 3, pool);
+    });
+  }
 }
 
 TEST(StridedCopyTest, ReversesAllAxes) { CheckCopy({2, 3, 5, 7}, {1, 2, 6, 30}); }

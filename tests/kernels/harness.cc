@@ -153,6 +153,15 @@ std::vector<Expected> ReferenceLayerNorm(const LayerNormParams& params, int64_t 
   return x;
 }
 
+void ForEachTarget(absl::FunctionRef<void()> run) {
+  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    SCOPED_TRACE(hwy::TargetName(target));
+    hwy::SetSupportedTargetsForTest(target);
+    run();
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
 void ForEachPool(absl::FunctionRef<void(ThreadPool&)> run) {
   for (const int threads : {1, 2, 3}) {
     SCOPED_TRACE(testing::Message() << threads << " threads");
@@ -164,9 +173,7 @@ void ForEachPool(absl::FunctionRef<void(ThreadPool&)> run) {
 void ExpectEverywhere(const std::vector<Expected>& expected, absl::FunctionRef<void(ThreadPool&, float* y)> run) {
   // Not NaN, which is sometimes the right answer.
   const Floats poison(expected.size(), -7e33f);
-  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    SCOPED_TRACE(hwy::TargetName(target));
-    hwy::SetSupportedTargetsForTest(target);
+  ForEachTarget([&] {
     Floats alone;
     ForEachPool([&](ThreadPool& pool) {
       const Fenced output(poison);
@@ -180,8 +187,7 @@ void ExpectEverywhere(const std::vector<Expected>& expected, absl::FunctionRef<v
             << "element " << i << " depends on the number of threads";
       }
     });
-  }
-  hwy::SetSupportedTargetsForTest(0);
+  });
 }
 
 void ExpectSameEverywhere(int64_t size, absl::FunctionRef<void(ThreadPool&, float* y)> model,

@@ -89,6 +89,9 @@ void ExpectEverywhere(const std::vector<Expected>& expected, absl::FunctionRef<v
 void ExpectSameEverywhere(int64_t size, absl::FunctionRef<void(ThreadPool&, float* y)> model,
                           absl::FunctionRef<void(ThreadPool&, float* y)> run);
 
+// Calls `run` with the kernels set to each SIMD target of this machine.
+void ForEachTarget(absl::FunctionRef<void()> run);
+
 // Calls `run` with 1, 2 and 3 threads.
 void ForEachPool(absl::FunctionRef<void(ThreadPool&)> run);
 

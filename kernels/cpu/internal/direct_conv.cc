@@ -35,7 +35,7 @@ DirectConv::DirectConv(const ConvFilter& filter, const ConvGeometry& geometry, c
   segment_taps_ = HasFewChannels(shape) && args.x.stride == shape.inputs && geometry.x.dilation == 1 ? shape.width : 1;
 }
 
-void DirectConv::Run(int64_t group, Range pixels, Range columns, float* scratch, Upcoming next_input) const {
+void DirectConv::Run(int64_t group, Range pixels, Range columns, float* scratch, NextInput next_input) const {
   const FilterShape& shape = filter_.shape();
   const Layout layout(shape);
   const int64_t channels = shape.group_inputs(), length = segment_taps_ * channels;

@@ -15,14 +15,14 @@ inline Range PositionsInside(Range positions, int64_t stride, int64_t shift, int
 }
 
 // Roughly the part of the image that the next block's windows are the first to reach.
-inline Upcoming NextPixels(const ProductBlock& block, const ConvGeometry& g, int64_t window_height, Rows x,
-                           int64_t channels) {
+inline NextInput NextPixels(const ProductBlock& block, const ConvGeometry& g, int64_t window_height, Rows x,
+                            int64_t channels) {
   if (window_height < g.y.stride) return {};
   const int64_t rows_ahead = (window_height - 1) * g.y.dilation - g.y.pad + g.y.stride - 1;
-  Upcoming next = NextInput(block, x, channels, g.y.stride * g.x.stride, rows_ahead * g.x.input);
+  NextInput next(block, x, channels, g.y.stride * g.x.stride, rows_ahead * g.x.input);
   // Where the sizes are no exact multiples, that estimate drifts from row to row.
   const int64_t row = block.rows.end / g.x.output, first = row / g.y.output * g.y.input + row % g.y.output * g.y.stride;
-  next.address += (first * g.x.input - row * g.x.output * g.y.stride * g.x.stride) * x.stride * sizeof(float);
+  next.floats.address += (first * g.x.input - row * g.x.output * g.y.stride * g.x.stride) * x.stride * sizeof(float);
   return next;
 }
 
@@ -34,7 +34,7 @@ class DirectConv {
   DirectConv(const ConvFilter& filter, const ConvGeometry& geometry, const ConvArgs& args);
 
   // Computes up to kBlockRows pixels, for some of a group's channels. Runs on the calling thread.
-  void Run(int64_t group, Range pixels, Range columns, float* scratch, Upcoming next_input = {}) const;
+  void Run(int64_t group, Range pixels, Range columns, float* scratch, NextInput next_input = {}) const;
 
  private:
   const ConvFilter& filter_;

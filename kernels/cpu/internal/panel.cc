@@ -83,7 +83,7 @@ class Sweep {
   template <int kRows, int kVectors>
   HWY_INLINE void FetchRows(int64_t row, int64_t column) const {
     for (const UpcomingRows& rows : p_.rows_ahead) {
-      if (rows.address == 0) return;
+      if (rows.address == 0) continue;
       uintptr_t address = rows.address + row * rows.stride + column * sizeof(float);
       GF_UNROLL for (int i = 0; i < kRows; ++i, address += rows.stride) {
         GF_UNROLL for (int j = 0; j < kVectors * kLanes; j += kCacheLine) Prefetch(address + j * sizeof(float));
@@ -152,7 +152,7 @@ class Sweep {
   HWY_NOINLINE void Paired(int64_t row, int64_t last_lanes) {
     constexpr int64_t kStride = PreparedRows::kStride, kGap = kPairGap * kPanelColumns;
     FetchRows<kTileRows, kVectors>(row, 0);
-    Tile<kTileRows, kVectors, Lanes> tile(kTileRows, Lanes(last_lanes));
+    Tile<kTileRows, kVectors, Lanes> tile(p_.rows - row, Lanes(last_lanes));
     const float *a = p_.prepared->values + row * kStride, *const end = a + p_.depths.size(), *b = p_.panel;
     const int64_t pace = pace_;
     uintptr_t ahead = ahead_;

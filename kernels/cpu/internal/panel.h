@@ -67,7 +67,7 @@ struct PanelProduct {
   const float* panel;
   // Fetched meanwhile: the first at an even pace, and of the others each tile's own rows and columns.
   Upcoming ahead;
-  std::array<UpcomingRows, 2> rows_ahead;
+  std::array<UpcomingRows, 3> rows_ahead;
   const float* row_scales = nullptr;       // Null, or valid as far as the table is.
   const float* column_scales = nullptr;    // Null, or one for each column.
   const PreparedRows* prepared = nullptr;  // What `a` is, if it has been prepared.

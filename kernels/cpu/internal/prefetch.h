@@ -30,6 +30,9 @@ struct UpcomingRows {
       : address(rows.data != nullptr ? AddressOf(rows.data, row * rows.stride + column) : 0),
         stride(rows.stride * int64_t{sizeof(float)}) {}
 
+  // Consecutive rows of `columns` floats.
+  UpcomingRows(uintptr_t first, int64_t columns) : address(first), stride(columns * int64_t{sizeof(float)}) {}
+
   uintptr_t address = 0;
   int64_t stride = 0;  // In bytes.
 };

@@ -59,10 +59,11 @@ void PrepareRowsSimd(const LeftOperand& a, int64_t rows, Range depths, const Pai
     const int64_t live = strip.live_count = static_cast<int32_t>(FindLive(starts, depth, strip.live));
     strip.method = 16 * live <= 15 * depth ? Method::kSparse : Method::kPlain;
     if (slab != nullptr) {
-      // Pairing saves about a fifth of the time.
-      const bool tries = count == kStripRows && 5 * live > 4 * depth;
+      // Pairing saves about a fifth of the time, and has no lower tile.
+      const bool tries = 2 * count > kStripRows && 5 * live > 4 * depth;
       if (ScaleStrip({starts, starts + count}, *slab, tries, values, prepared.scales + top, prepared.terms + top)) {
         strip.method = Method::kPaired;
+        for (int64_t i = count; i < kStripRows; ++i) std::fill_n(values.row(i), depth, prepared.terms[top + i] = 0);
       }
       for (int64_t i = 0; i < kStripRows; ++i) starts[i] = values.row(i < count ? i : 0);
     }

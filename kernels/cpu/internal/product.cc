@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <utility>
 
 #include "graphfuse/kernels/cpu/internal/prepared_rows.h"
 
@@ -33,6 +34,56 @@ void Aim(PanelProduct& step, const BlockProduct& product, int64_t column, bool f
   if (!first_slab) step.epilogue.bias = nullptr, step.epilogue.addend = step.c;
   if (!last_slab) step.epilogue = {step.epilogue.bias, step.epilogue.addend};
 }
+
+// Says what the tiles of each panel fetch meanwhile.
+class Fetcher {
+ public:
+  Fetcher(const BlockProduct& product, const PackedWeights& b)
+      : product_(product), b_(b), input_(product.next_input.floats) {
+    // So many weights stay in the second cache from block to block, which frees the even pace for the next block's
+    // input.
+    constexpr int64_t kCachedWeights = 96 << 10;
+    const int64_t panels = CeilDiv(product.columns.size(), kPanelColumns) * CeilDiv(b.depth(), kSlabDepth);
+    if (product.next_input.follows_another && b.depth() * product.columns.size() <= kCachedWeights) {
+      input_share_ = CeilDiv(input_.size, std::max<int64_t>(panels, 1));
+    }
+  }
+
+  void Aim(PanelProduct& step, Range depths, int64_t column) {
+    // After the last slab the thread's next block, if there is one, starts over.
+    const bool wraps = column + kPanelColumns >= product_.columns.end;
+    const int64_t k = !wraps ? depths.begin : depths.end < b_.depth() ? depths.end : 0;
+    const int64_t j = wraps ? product_.columns.begin : column + kPanelColumns,
+                  row = wraps && k == 0 ? product_.rows : 0;
+    step.rows_ahead = {};
+    // The rows past the last block are another thread's.
+    if (row == 0 || product_.next_input.floats.size > 0) {
+      const Epilogue& epilogue = product_.epilogue;
+      step.rows_ahead = {UpcomingRows(product_.c, row, j),
+                         UpcomingRows(epilogue.addend.data != nullptr ? epilogue.addend : epilogue.residual, row, j)};
+    }
+    if (input_share_ > 0) {
+      step.ahead = TakeInput(input_share_);
+      return;
+    }
+    step.ahead = {AddressOf(b_.Panel(k, j)), std::min(kSlabDepth, b_.depth() - k) * kPanelColumns};
+    // The input then comes with the last panels, so that it is still in the cache when it is needed.
+    if (depths.end == b_.depth() && input_.size > 0 && (product_.columns.end - column) * product_.rows <= input_.size) {
+      step.rows_ahead[2] = {TakeInput(product_.rows * kPanelColumns).address, kPanelColumns};
+    }
+  }
+
+ private:
+  Upcoming TakeInput(int64_t floats) {
+    input_.size -= floats;
+    return {std::exchange(input_.address, input_.address + floats * sizeof(float)), floats};
+  }
+
+  const BlockProduct& product_;
+  const PackedWeights& b_;
+  Upcoming input_;  // What is left of it.
+  int64_t input_share_ = 0;
+};
 
 }  // namespace
 
@@ -74,12 +125,7 @@ void ProductSplit::ForEachBlock(absl::FunctionRef<void(const ProductBlock&)> vis
 
 void MultiplyBlock(const BlockProduct& product, const PackedWeights& b, float* scratch) {
   const Range columns = product.columns;
-  // Such weights stay in the second cache from block to block.
-  constexpr int64_t kCachedWeights = 96 << 10;
-  const bool fetches_input = product.next_input.size > 0 && b.depth() * columns.size() <= kCachedWeights;
-  Upcoming input = product.next_input;
-  input.size = CeilDiv(input.size,
-                       CeilDiv(columns.size(), kPanelColumns) * std::max<int64_t>(CeilDiv(b.depth(), kSlabDepth), 1));
+  Fetcher fetcher(product, b);
   ForEachSlab(b.depth(), [&](Range depths) {
     PanelProduct step{.rows = product.rows, .a = product.a, .depths = depths};
     const PairedSlab* slab = b.ScaledSlab(depths.begin);
@@ -90,24 +136,8 @@ void MultiplyBlock(const BlockProduct& product, const PackedWeights& b, float* s
       if (slab != nullptr) step.row_scales = prepared.scales;
     }
     for (int64_t j = columns.begin; j < columns.end; j += kPanelColumns) {
-      // After the last slab the thread's next block, if there is one, starts over.
-      const bool wraps = j + kPanelColumns >= columns.end;
-      const int64_t next_k = !wraps ? depths.begin : depths.end < b.depth() ? depths.end : 0;
       step.panel = b.Panel(depths.begin, j);
-      const int64_t next_j = wraps ? columns.begin : j + kPanelColumns;
-      step.ahead = fetches_input ? input
-                                 : Upcoming{AddressOf(b.Panel(next_k, next_j)),
-                                            std::min(kSlabDepth, b.depth() - next_k) * kPanelColumns};
-      input.address += input.size * sizeof(float);
-      // The rows past the last block are another thread's.
-      const int64_t next_row = wraps && next_k == 0 ? product.rows : 0;
-      const Epilogue& epilogue = product.epilogue;
-      step.rows_ahead = {};
-      if (next_row == 0 || product.next_input.size > 0) {
-        step.rows_ahead = {
-            UpcomingRows(product.c, next_row, next_j),
-            UpcomingRows(epilogue.addend.data != nullptr ? epilogue.addend : epilogue.residual, next_row, next_j)};
-      }
+      fetcher.Aim(step, depths, j);
       if (slab != nullptr) {
         step.column_scales = &slab->column_scales[j];
         step.column_terms = slab->panel_pairs[j / kPanelColumns] != 0 ? &slab->column_terms[j] : nullptr;

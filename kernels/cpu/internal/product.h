@@ -56,6 +56,20 @@ class ProductSplit {
   int64_t column_parts_;
 };
 
+// What a thread's next block, of as many rows, will read.
+struct NextInput {
+  NextInput() = default;
+  // The part of x that is `scale` times as far along as the block after this one, plus `lead` rows.
+  NextInput(const ProductBlock& block, Rows x, int64_t columns, int64_t scale = 1, int64_t lead = 0)
+      : follows_another(!block.is_first) {
+    if (block.is_last || x.stride > 2 * columns) return;
+    floats = {AddressOf(x.data, (block.rows.end * scale + lead) * x.stride), block.rows.size() * scale * x.stride};
+  }
+
+  Upcoming floats;               // Empty if there is no such block.
+  bool follows_another = false;  // Whether this block does, which has then read the weights.
+};
+
 // c[:, columns] = epilogue(a * b[:, columns]) for at most kBlockRows rows, with a b that is given apart.
 struct BlockProduct {
   LeftOperand a;
@@ -63,15 +77,8 @@ struct BlockProduct {
   Range columns;
   Epilogue epilogue;
   MutableRows c;
-  // What the next block, of as many rows, will read. Empty if there is none, or if b is not in the cache yet.
-  Upcoming next_input;
+  NextInput next_input;
 };
-
-// The part of x that is `scale` times as far along as the block after this one, plus `lead` rows.
-inline Upcoming NextInput(const ProductBlock& block, Rows x, int64_t columns, int64_t scale = 1, int64_t lead = 0) {
-  if (block.is_first || block.is_last || x.stride > 2 * columns) return {};
-  return {AddressOf(x.data, (block.rows.end * scale + lead) * x.stride), block.rows.size() * scale * x.stride};
-}
 
 // With a packed b, and b.ScratchSize(1) floats of scratch.
 void MultiplyBlock(const BlockProduct& product, const PackedWeights& b, float* scratch);
