@@ -32,7 +32,7 @@ HWY_INLINE void Fold(Rows x, int64_t rows, int64_t columns, float* y, float neut
   if (x.stride == 1) {
     const int64_t rest = rows % kLanes;
     Vector total = FoldDown(x.data, kLanes, rows / kLanes, kLanes, neutral, op);
-    total = op(total, FirstOr(Read(x.data + rows - rest, rest), rest, Splat(neutral)));
+    if (rest > 0) total = op(total, FirstOr(Read(x.data + rows - rest, rest), rest, Splat(neutral)));
     float lanes[kLanes];
     Write(total, lanes);
     for (int64_t half = kLanes / 2; half > 0; half /= 2) Write(total = op(total, Read(lanes + half, half)), lanes);
