@@ -25,7 +25,7 @@ struct Binding {
   std::vector<Link> inputs, outputs, attrs;
   Attributes fixed;
   std::string hook;
-  bool legacy = false, read_only = false;
+  bool legacy = false, read_only = false, regroups = false;
   bool own = false;  // It mirrors the core op, and leaves out the attributes that hold their default.
 };
 

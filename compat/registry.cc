@@ -55,8 +55,11 @@ absl::Status OpRegistry::Add(const TextFile& file) {
   for (int i = 0; i < parsed.op_size(); ++i) {
     for (const OpName& name : NamesOf(parsed.op(i))) {
       if (absl::Status status = add(parsed.op(i), name); !status.ok()) {
-        return At(fmt::format("{}: op {}", i < listed ? PlacesOf(file, parsed, "op")[i] : file.name, name.type),
-                  status);
+        // Lines cost time to record, so the file is parsed again for them.
+        Locations locations;
+        GF_RETURN_IF_ERROR(ParseSchemaFile<schema::OpFile>(file, &locations).status());
+        const std::string place(i < listed ? PlacesOf(file, parsed, locations, "op")[i] : file.name);
+        return At(fmt::format("{}: op {}", place, name.type), status);
       }
     }
   }

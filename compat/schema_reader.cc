@@ -4,7 +4,6 @@
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <google/protobuf/io/tokenizer.h>
-#include <google/protobuf/text_format.h>
 
 namespace graphfuse {
 namespace {
@@ -72,7 +71,8 @@ int IndexOf(const std::vector<SlotCompat>& slots, std::string_view name) {
 
 // Without a core op, an op is bound to itself.
 absl::Status ReadBinding(const schema::Op& op, const OpDef* core, OpDef& def) {
-  Binding& binding = def.binding = {.hook = op.hook(), .legacy = op.legacy(), .read_only = op.read_only()};
+  Binding& binding =
+      def.binding = {.hook = op.hook(), .legacy = op.legacy(), .read_only = op.read_only(), .regroups = op.regroups()};
   const OpCompat& other = core ? core->compat : def.compat;
   if (core) binding.core = core->name();
   const auto slot_of = [&](const schema::Slot& slot, const std::vector<SlotCompat>& slots) {
@@ -135,24 +135,21 @@ absl::Status MirrorCoreOp(const OpDef* core, OpDef& def) {
 
 }  // namespace
 
-absl::Status ParseTextProto(const TextFile& file, protobuf::Message& message) {
+absl::Status ParseTextProto(const TextFile& file, protobuf::Message& message, Locations* locations) {
   FirstError error;
   protobuf::TextFormat::Parser parser;
   parser.RecordErrorsTo(&error);
+  parser.WriteLocationsTo(locations);
   if (parser.ParseFromString(std::string(file.text), &message)) return absl::OkStatus();
   return Invalid("{}:{}", file.name, error.text);
 }
 
-Strings PlacesOf(const TextFile& file, const protobuf::Message& message, const std::string& field) {
-  const std::unique_ptr<protobuf::Message> copy(message.New());
-  protobuf::TextFormat::ParseInfoTree tree;
-  protobuf::TextFormat::Parser parser;
-  parser.WriteLocationsTo(&tree);
-  GF_CHECK(parser.ParseFromString(std::string(file.text), copy.get()));
+Strings PlacesOf(const TextFile& file, const protobuf::Message& message, const Locations& locations,
+                 const std::string& field) {
   const protobuf::FieldDescriptor* descriptor = message.GetDescriptor()->FindFieldByName(field);
   Strings places(message.GetReflection()->FieldSize(message, descriptor));
   for (int i = 0, line = 0; i < std::ssize(places); ++i) {
-    line = std::max(line, tree.GetLocation(descriptor, i).line);  // Entries in brackets share one location.
+    line = std::max(line, locations.GetLocation(descriptor, i).line);  // Entries in brackets share one location.
     places[i] = fmt::format("{}:{}", file.name, line + 1);
   }
   return places;

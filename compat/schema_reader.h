@@ -2,6 +2,7 @@
 #pragma once
 
 #include <google/protobuf/message.h>
+#include <google/protobuf/text_format.h>
 
 #include <string>
 #include <vector>
@@ -13,21 +14,24 @@
 
 namespace graphfuse {
 
-absl::Status ParseTextProto(const TextFile& file, google::protobuf::Message& message);
+using Locations = google::protobuf::TextFormat::ParseInfoTree;
+
+absl::Status ParseTextProto(const TextFile& file, google::protobuf::Message& message, Locations* locations);
 
 // Also refuses a file from a later release.
 template <typename Message>
-absl::StatusOr<Message> ParseSchemaFile(const TextFile& file) {
+absl::StatusOr<Message> ParseSchemaFile(const TextFile& file, Locations* locations = nullptr) {
   Message message;
-  GF_RETURN_IF_ERROR(ParseTextProto(file, message));
+  GF_RETURN_IF_ERROR(ParseTextProto(file, message, locations));
   if (message.format_version() != 1) {
     return Invalid("{}: format_version {} needs a later graphfuse", file.name, message.format_version());
   }
   return message;
 }
 
-// "file:line" for each entry of a repeated field of the file's top message. It parses the file again.
-Strings PlacesOf(const TextFile& file, const google::protobuf::Message& message, const std::string& field);
+// "file:line" for each entry of a repeated field of the file's top message.
+Strings PlacesOf(const TextFile& file, const google::protobuf::Message& message, const Locations& locations,
+                 const std::string& field);
 
 // An op's own type, or one entry of its `each`.
 struct OpName {

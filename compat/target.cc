@@ -43,18 +43,19 @@ Refusal AnyFormat::CheckWritable(const Node& node, bool fused) const {
 }
 
 absl::StatusOr<Target> Target::Parse(const TextFile& file, const OpRegistry& registry) {
-  GF_ASSIGN_OR_RETURN(const schema::Target parsed, ParseSchemaFile<schema::Target>(file));
+  Locations locations;
+  GF_ASSIGN_OR_RETURN(const schema::Target parsed, ParseSchemaFile<schema::Target>(file, &locations));
   if (parsed.name().empty()) return Invalid("{}: a target needs a name", file.name);
   Target target;
   target.name_ = parsed.name();
   target.doc_ = parsed.doc();
   target.formats_.assign(parsed.formats().begin(), parsed.formats().end());
-  if (!parsed.lower().empty()) target.lowering_rules_ = ReadRules(parsed.lower(), PlacesOf(file, parsed, "lower"));
+  target.lowering_rules_ = ReadRules(parsed.lower(), PlacesOf(file, parsed, locations, "lower"));
   target.file_ = file.name;
   target.wanted_passes_.assign(parsed.wants().begin(), parsed.wants().end());
   for (const schema::Runtimes& runtimes : parsed.loaded_by())
     target.runtimes_[runtimes.format()].assign(runtimes.names().begin(), runtimes.names().end());
-  const Strings places = parsed.op().empty() ? Strings() : PlacesOf(file, parsed, "op");
+  const Strings places = PlacesOf(file, parsed, locations, "op");
   for (int i = 0; i < parsed.op_size(); ++i) {
     const schema::Op& op = parsed.op(i);
     for (const OpName& name : NamesOf(op)) {
@@ -62,6 +63,7 @@ absl::StatusOr<Target> Target::Parse(const TextFile& file, const OpRegistry& reg
                           At(fmt::format("{}: op {}", places[i], name.type), ReadLimits(op, name.type, registry)));
       target.ops_[name.type].push_back(
           {std::move(limits), {op.formats().begin(), op.formats().end()}, op.lowered(), op.lacking(), places[i]});
+      target.stepping_stones_.insert(op.formed_from().begin(), op.formed_from().end());
       if (const OpDef* def = op.lacking() ? nullptr : registry.Find(name.type))
         target.stepping_stones_.insert(def->formed_from.begin(), def->formed_from.end());
     }

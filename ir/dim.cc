@@ -86,19 +86,22 @@ struct Dim::Polynomial {
     return term.coefficient == 1 && term.factors.size() == 1 ? term.factors[0].get() : nullptr;
   }
 
-  // a / b where b is one monomial that divides every term of a.
-  static std::optional<Dim> DivideExactly(const Dim& a, const Dim& b) {
-    const Monomials divisor = TermsOf(b);
-    if (divisor.size() != 1 || divisor[0].coefficient <= 0) return std::nullopt;
-    Monomials quotient;
-    for (const Monomial& term : TermsOf(a)) {
+  // a / b, by long division, if that leaves nothing.
+  static std::optional<Dim> DivideExactly(Dim a, const Dim& b) {
+    const Monomial divisor = TermsOf(b)[0];
+    if (divisor.coefficient <= 0) return std::nullopt;
+    Dim quotient = 0;
+    for (size_t step = 0; step < kMaxTerms && !a.is_unknown() && !a.Is(0); ++step) {
+      const Monomial term = TermsOf(a)[0];
       Factors left;
-      std::ranges::set_difference(term.factors, divisor[0].factors, std::back_inserter(left), AtomLess);
-      if (left.size() + divisor[0].factors.size() != term.factors.size()) return std::nullopt;
-      if (term.coefficient % divisor[0].coefficient != 0) return std::nullopt;
-      quotient.push_back({term.coefficient / divisor[0].coefficient, std::move(left)});
+      std::ranges::set_difference(term.factors, divisor.factors, std::back_inserter(left), AtomLess);
+      if (left.size() + divisor.factors.size() != term.factors.size()) return std::nullopt;
+      if (term.coefficient % divisor.coefficient != 0) return std::nullopt;
+      const Dim part = Normalize({{term.coefficient / divisor.coefficient, std::move(left)}});
+      quotient = quotient + part;
+      a = a - part * b;
     }
-    return Normalize(std::move(quotient));
+    return a.Is(0) ? std::optional(quotient) : std::nullopt;
   }
 };
 

@@ -6,6 +6,7 @@ namespace graphfuse {
 namespace {
 
 constexpr int64_t kSmallBytes = 1024;
+constexpr size_t kLargeBytes = 1 << 20;
 
 absl::StatusOr<Tensor> LiteralOf(const Term& term) {
   if (term.is_unknown()) return Unsupported("an operand is not known well enough");
@@ -70,6 +71,11 @@ absl::StatusOr<Values> Builder::Add(std::string_view op, const Values& operands,
     }
     if (on_data && (folding_ == Folding::kAll || FoldsWithin(call, types, std::max(kSmallBytes, growth_)))) {
       GF_ASSIGN_OR_RETURN(Tensors tensors, At(op, Evaluate(registry_, call)));
+      // A weight that has been read need not stay in memory, even if the rewrite is refused.
+      for (const OpCall::Operand& operand : call.operands) {
+        if (operand.data && operand.data->byte_size() >= kLargeBytes)
+          operand.data->storage()->Evict(operand.data->bytes(), operand.data->byte_size());
+      }
       Values constants;
       for (Tensor& tensor : tensors) constants.push_back(Constant(std::move(tensor)));
       return constants;

@@ -323,7 +323,7 @@ constexpr Primitive kPrimitives[] = {
 
 bool IsElementwise(std::string_view op) {
   constexpr std::string_view kComposites[] = {"clip",       "scale", "leaky_relu", "hard_sigmoid",
-                                              "hard_swish", "silu",  "gelu"};
+                                              "hard_swish", "silu",  "gelu",       "add_n"};
   const std::span<const Primitive> primitives(kPrimitives);
   return FindNamed(primitives, op) != nullptr || Contains(kComposites, op);
 }

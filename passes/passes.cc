@@ -1,5 +1,7 @@
 #include "graphfuse/passes/passes.h"
 
+#include <mutex>
+
 #include "graphfuse/passes/finish/finish.h"
 #include "graphfuse/passes/fuse/fuse.h"
 #include "graphfuse/passes/legalize/legalize.h"
@@ -63,6 +65,8 @@ constexpr Entry kPipeline[] = {
     {Stage::kFuse, "conv_merge_pass"},
     {Stage::kFuse, "gate_factoring_pass"},
     {Stage::kFuse, "fc_fuse_pass"},
+    {Stage::kFuse, "batch_first_pass", nullptr, "", /*on_request=*/true},
+    {Stage::kFuse, "quick_gelu_pass", nullptr, "", /*on_request=*/true},
     {Stage::kFuse, "nan_guard_removal_pass"},
     {Stage::kFuse, "matmul_transpose_fuse_pass"},
     {Stage::kFuse, "matmul_scale_fuse_pass"},
@@ -72,6 +76,7 @@ constexpr Entry kPipeline[] = {
     {Stage::kFuse, "fc_elementwise_layernorm_fuse_pass"},
     {Stage::kFuse, "unread_row_pass", SkipUnreadRows,
      "Computes only the row that a gather or a slice reads, as in a classifier's last layer."},
+    {Stage::kFuse, "residual_spelling_pass", nullptr, "", /*on_request=*/true},
 
     {Stage::kFinish, "attention_mask_pass"},
     {Stage::kFinish, "packed_qkv_fuse_pass"},
@@ -89,18 +94,59 @@ constexpr Entry kPipeline[] = {
     {Stage::kLegalize, kLegalizePass},
 };
 
-absl::StatusOr<Pass> Load(const Entry& entry, const OpRegistry& registry, const Callbacks& callbacks) {
-  if (entry.run != nullptr)
-    return Pass{std::string(entry.name), std::string(entry.doc), entry.stage, entry.run, entry.on_request};
-  const std::span<const TextFile> files = BuiltInPassFiles();
-  const TextFile* file = FindNamed(files, fmt::format("passes/{}/{}.pbtxt", NameOf(entry.stage), entry.name));
-  GF_CHECK(file != nullptr);
-  GF_ASSIGN_OR_RETURN(const PassSpec spec, ParsePassFile(*file));
-  return entry.stage == Stage::kLegalize ? MakeLegalizePass(spec, registry, callbacks)
-                                         : MakeRulePass(spec, entry.stage, registry, callbacks);
+// Whether the graph has ever had each op that the pattern calls by name.
+bool MayFit(const RuleSpec& rule, const Graph& graph) {
+  for (const std::string_view text : rule.match) {
+    for (size_t end = text.find('('); end != std::string_view::npos; end = text.find('(', end + 1)) {
+      size_t start = end;
+      while (start > 0 && IsNamePart(text[start - 1])) --start;
+      if (start < end && graph.NodesOf(text.substr(start, end - start)).empty()) return false;
+    }
+  }
+  return true;
+}
+
+// Compiles its rules when a graph first has a use for one. To compile them all takes longer than a small model does.
+class LazyPass {
+ public:
+  LazyPass(PassSpec spec, Stage stage, const OpRegistry& registry)
+      : spec_(std::move(spec)), stage_(stage), registry_(registry) {}
+
+  absl::Status Run(PassContext& context) {
+    const auto may_fit = [&](const RuleSpec& rule) { return MayFit(rule, context.graph); };
+    if (stage_ != Stage::kLegalize && !context.near_misses && std::ranges::none_of(spec_.rules, may_fit))
+      return absl::OkStatus();
+    std::call_once(compiled_, [&] {
+      pass_ = stage_ == Stage::kLegalize ? MakeLegalizePass(spec_, registry_, BuiltInCallbacks())
+                                         : MakeRulePass(spec_, stage_, registry_, BuiltInCallbacks());
+    });
+    return pass_.ok() ? pass_->run(context) : pass_.status();
+  }
+
+ private:
+  PassSpec spec_;
+  Stage stage_;
+  const OpRegistry& registry_;
+  std::once_flag compiled_;
+  absl::StatusOr<Pass> pass_;
+};
+
+absl::StatusOr<Pass> Load(const Entry& entry, const OpRegistry& registry) {
+  Pass pass{std::string(entry.name), std::string(entry.doc), entry.stage, entry.run, entry.on_request};
+  if (entry.run != nullptr) return pass;
+  GF_ASSIGN_OR_RETURN(PassSpec spec, RulesOf(pass));
+  pass.doc = spec.doc;
+  pass.run = std::bind_front(&LazyPass::Run, std::make_shared<LazyPass>(std::move(spec), entry.stage, registry));
+  return pass;
 }
 
 }  // namespace
+
+absl::StatusOr<PassSpec> RulesOf(const Pass& pass) {
+  const std::span<const TextFile> files = BuiltInPassFiles();
+  const TextFile* file = FindNamed(files, fmt::format("passes/{}/{}.pbtxt", NameOf(pass.stage), pass.name));
+  return file ? ParsePassFile(*file) : PassSpec{pass.name, pass.doc};
+}
 
 Callbacks BuiltInCallbacks() {
   Callbacks all;
@@ -110,10 +156,9 @@ Callbacks BuiltInCallbacks() {
 }
 
 absl::StatusOr<std::vector<Pass>> BuiltInPasses(const OpRegistry& registry) {
-  const Callbacks callbacks = BuiltInCallbacks();
   std::vector<Pass> passes;
   for (const Entry& entry : kPipeline) {
-    GF_ASSIGN_OR_RETURN(passes.emplace_back(), Load(entry, registry, callbacks));
+    GF_ASSIGN_OR_RETURN(passes.emplace_back(), Load(entry, registry));
   }
   return passes;
 }

@@ -12,6 +12,9 @@ namespace graphfuse {
 // In the order in which they run. The registry must outlive them.
 absl::StatusOr<std::vector<Pass>> BuiltInPasses(const OpRegistry& registry);
 
+// The rules of a built-in pass. One that is written in C++ has none.
+absl::StatusOr<PassSpec> RulesOf(const Pass& pass);
+
 // What the built-in rules and the targets' rules may call.
 Callbacks BuiltInCallbacks();
 

@@ -25,7 +25,8 @@ std::vector<Node*> Surroundings(const std::vector<Node*>& touched, size_t depth)
 
 using RulesByRoot = absl::flat_hash_map<std::string_view, std::vector<const Rule*>, StringHash>;
 
-// A rule with an op that the graph does not have is tried only for the sake of its near misses.
+// A rule is tried only for the sake of its near misses if the graph lacks an op that it matches, or the target the
+// fused op that it makes.
 RulesByRoot RulesThatMayFit(const PassContext& context, std::span<const Rule> rules) {
   const auto is_there = [&](const Pattern::Op& op) {
     const std::span<Node* const> nodes = context.graph.NodesOf(op.def->name());
@@ -33,7 +34,10 @@ RulesByRoot RulesThatMayFit(const PassContext& context, std::span<const Rule> ru
   };
   RulesByRoot by_root;
   for (const Rule& rule : rules) {
-    if (context.near_misses || std::ranges::all_of(rule.pattern().ops, is_there))
+    const OpDef* made = rule.made_op();
+    const bool is_wanted = !made || !made->fused || made->canonical || context.target.Lists(made->name()) ||
+                           context.target.BuildsOn(made->name());
+    if (context.near_misses || (is_wanted && std::ranges::all_of(rule.pattern().ops, is_there)))
       by_root[rule.root_op()].push_back(&rule);
   }
   return by_root;

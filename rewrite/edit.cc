@@ -33,6 +33,12 @@ const std::string& LastingName(const Value& value, const Graph& graph) {
   return name ? *name : value.name();
 }
 
+// As NameNewValues gives one. It yields to a name from the model, or it would grow with each optimization.
+bool HasMadeUpName(const Value& value) {
+  const Node* node = value.producer();
+  return node && node->provenance().rewrite > 0 && value.name().ends_with(fmt::format(".{}", node->op()));
+}
+
 }  // namespace
 
 Refusal CheckTouchable(const Node& node, EditKind kind) {
@@ -189,7 +195,11 @@ void Edit::NameNewValues(std::span<const Replacement> replacements) {
   const auto name = [&](Value* value, auto spell) {
     if (value && value->id() >= first_value_ && value->name().empty()) Rewriter::SetName(*value, spell());
   };
-  for (const Replacement& each : replacements) name(each.to, [&] { return each.from->name(); });
+  for (const Replacement& each : replacements) {
+    name(each.to, [&] { return each.from->name(); });
+    if (HasMadeUpName(*each.to) && !HasMadeUpName(*each.from) && !each.from->name().empty())
+      Rewriter::SetName(*each.to, each.from->name());
+  }
   for (auto node = builder_.nodes().rbegin(); node != builder_.nodes().rend() && !replacements.empty(); ++node) {
     const std::string& stem = LastingName(*replacements[0].from, context_.graph);
     for (Value* result : (*node)->results()) name(result, [&] { return fmt::format("{}.{}", stem, (*node)->op()); });

@@ -85,6 +85,9 @@ absl::Status Rule::CompileBody(const RuleSpec& spec, const OpRegistry& registry,
   const int root = pattern_.ops[0].results[0];
   if (!Contains(replaced_, root))
     return Invalid("the replacement does not assign {}", SpellName(pattern_.variables[root]));
+  const Statement& last = replacement_.back();
+  if (last.value.kind == Expr::Kind::kCall && Contains(last.targets, pattern_.variables[root]))
+    made_op_ = registry.Find(last.value.name);
   std::iter_swap(replaced_.begin(), std::ranges::find(replaced_, root));
   for (const std::string& name : spec.shared) {
     if (shared_.emplace_back(result_named(name)) < 0)

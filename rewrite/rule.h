@@ -17,6 +17,8 @@ class Rule {
 
   const Pattern& pattern() const { return pattern_; }
   const std::string& root_op() const { return pattern_.ops[0].def->name(); }
+  // The op that the replacement ends in. Null if that depends on the match, or has no definition.
+  const OpDef* made_op() const { return made_op_; }
   const std::string& place() const { return place_; }
   // Makes this a rule for legalization, whose result need not suit the target yet.
   void SetLowering() { kind_ = EditKind::kLowering; }
@@ -35,6 +37,7 @@ class Rule {
   std::vector<int> replaced_, shared_;  // Variables.
   EditKind kind_ = EditKind::kRounds;
   Callbacks callbacks_;  // Those that the rule calls.
+  const OpDef* made_op_ = nullptr;
   std::string place_;
 };
 

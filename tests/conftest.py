@@ -6,4 +6,4 @@ import pytest
 
 os.environ.setdefault("GLOG_minloglevel", "2")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("support", "paddle_blocks")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -12,6 +13,7 @@ ROOT = Path(__file__).parent.parent
 GRAPHFUSE = os.environ.get("GRAPHFUSE", ROOT / "build" / "graphfuse")
 EXAMPLE = ROOT / "examples" / "encoder" / "model.pdmodel"
 BAD_INPUT, WRONG_USAGE, CANNOT_RUN = 1, 2, 3
+EVERY_RUNTIME = "every runtime that loads the input"
 
 
 def graphfuse(*arguments, status=0):
@@ -28,6 +30,16 @@ def report(*arguments):
 def optimize(model, folder, *flags):
     """Returns the path of the new model."""
     return Path(report("optimize", model, "-o", f"{folder}/", *flags)["output"])
+
+
+def runtimes_line(model, folder, target):
+    """The runtimes that `optimize` says will load its output, which the table in docs/targets.md must say too."""
+    printed = re.search(
+        r"It loads in (.*)", graphfuse("optimize", model, "-o", f"{folder}/", "--target", target).stdout
+    )
+    row = re.search(rf"^\| `{target}` \|(.*)", (ROOT / "docs" / "targets.md").read_text(), re.MULTILINE)
+    assert row[1].split("|")[[".onnx", ".pdmodel", ".json"].index(model.suffix)].strip() == printed[1]
+    return printed[1]
 
 
 def ops_of(model):

@@ -11,6 +11,7 @@ const OpRecord* ProgramEnvelope::ReplayableRecordOf(const Node& node) const {
   if (node.provenance().record < 0) return nullptr;
   const OpRecord& record = records[node.provenance().record];
   if (node.op() == kPackOp) return &record;
+  if (record.binding && record.binding->binding.regroups) return nullptr;
   const bool lists_stand = std::ranges::all_of(record.inputs, [&](const OpRecord::Input& input) {
     const Node* pack = input.item < 0 ? nullptr : node.operand(input.operand)->producer();
     return input.item < 0 || (pack != nullptr && pack->op() == kPackOp);

@@ -74,7 +74,7 @@ Refusal LowerSplit(CoreOp& core, NativeOp& native) {
     native.attributes.Set("sections", Ints(list->argument.values.size(), -1));
   const bool equal_parts = native.Get<Ints>("sections").empty();
   native.attributes.Set("num", equal_parts ? int64_t{std::ssize(core.node->results())} : 0);
-  return kDone;
+  return equal_parts ? CountAxisFromTheFront(native) : kDone;
 }
 
 Refusal LowerSlice(CoreOp& core, NativeOp& native) {
@@ -220,7 +220,31 @@ Refusal LowerWhere(CoreOp& core, NativeOp&) {
   return is_original || std::ranges::all_of(core.node->operands(), fits) ? kDone : Refusal("it does not broadcast");
 }
 
+constexpr size_t kMostLookups = 3;
+
+Refusal LiftLookups(NativeOp& native, CoreOp& core) {
+  const Values ids = native.input("Ids").values, tables = native.input("Embs").values;
+  if (ids.size() != tables.size() || ids.size() > kMostLookups)
+    return "it has more than three lookups, or ids with no table";
+  for (size_t i = 0; i < ids.size(); ++i) {
+    // It also takes [B, S, 1] for [B, S], which the core op does not.
+    if (!ids[i]->type().has_rank() || ids[i]->type().rank() != 2) return "its ids are not known to be matrices";
+    core.input(fmt::format("table{}", i)).values = {tables[i]};
+    core.input(fmt::format("ids{}", i)).values = {ids[i]};
+  }
+  return kDone;
+}
+
+Refusal LowerLookups(CoreOp& core, NativeOp& native) {
+  for (size_t i = 0; i < kMostLookups; ++i) {
+    for (Value* table : core.TakeInput(fmt::format("table{}", i)).values) native.input("Embs").values.push_back(table);
+    for (Value* ids : core.TakeInput(fmt::format("ids{}", i)).values) native.input("Ids").values.push_back(ids);
+  }
+  return kDone;
+}
+
 constexpr Hook kHooks[] = {
+    {"lookups", LiftLookups, LowerLookups},
     {"where", nullptr, LowerWhere},
     {"cast", LiftCast, LowerCast},
     {"dtype", LiftDType, LowerDType},
@@ -261,6 +285,13 @@ Refusal SetDTypeName(int64_t code, std::string_view attribute, CoreOp& core) {
   const DType dtype = DTypeOfCode(code).dtype;
   if (dtype == DType::kUnknown) return fmt::format("dtype {} is not one that we compute with", code);
   core.attributes.Set(attribute, std::string(NameOf(dtype)));
+  return kDone;
+}
+
+Refusal CountAxisFromTheFront(NativeOp& native) {
+  const Type x = native.input("X").type();
+  const auto axis = native.Get<int64_t>("axis");
+  if (axis < 0 && x.has_rank()) native.attributes.Set("axis", axis + x.rank());
   return kDone;
 }
 

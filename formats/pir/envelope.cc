@@ -53,6 +53,7 @@ const OpRecord* ProgramEnvelope::ReplayableRecordOf(const Node& node) const {
   if (node.provenance().record < 0) return nullptr;
   const OpRecord& record = records[node.provenance().record];
   if (node.op() == kPackOp) return &record;
+  if (record.binding && record.binding->binding.regroups) return nullptr;
   const bool lists_stand = std::ranges::all_of(record.operands, [&](const OpRecord::Place& place) {
     const Node* pack = place.is_packed ? node.operand(place.first)->producer() : nullptr;
     return !place.is_packed || (pack != nullptr && pack->op() == kPackOp);

@@ -107,7 +107,7 @@ Refusal LowerTranspose(CoreOp&, NativeOp& native) {
 
 Refusal LowerEqualSplit(CoreOp& core, NativeOp& native) {
   native.attributes.Set("num", int64_t{std::ssize(core.node->results())});
-  return kDone;
+  return paddle::CountAxisFromTheFront(native);
 }
 
 Refusal LowerSlice(CoreOp& core, NativeOp& native) {

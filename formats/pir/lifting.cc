@@ -60,7 +60,7 @@ Refusal NameResults(const OpDef& def, const Op& op, const Program& program, cons
 // False if the core op has dropped an operand that could not be made again.
 bool PlaceOperands(const Lifted& lifted, std::span<const Operand> operands, std::vector<Place>& places) {
   const std::vector<Binding::Link>& links = lifted.binding->binding.inputs;
-  for (size_t i = 0; i < operands.size(); ++i) {
+  for (size_t i = 0; i < operands.size() && !lifted.binding->binding.regroups; ++i) {
     const Operand& operand = operands[i];
     if (operand.values.empty()) continue;
     if (i < links.size() && links[i].slot >= 0 && lifted.core.inputs[links[i].slot].values == operand.values) {

@@ -1,4 +1,5 @@
 // Finds what a tensor of heads [B, H, S, D] was made from, whichever reshapes, transposes and cuts made it.
+#include "graphfuse/ops/elementwise.h"
 #include "graphfuse/ops/primitive.h"
 #include "graphfuse/passes/fuse/fuse.h"
 #include "graphfuse/passes/simplify/simplify.h"
@@ -6,50 +7,70 @@
 namespace graphfuse {
 namespace {
 
-constexpr size_t kLongestChain = 8;
+constexpr size_t kLongestChain = 12;
 
-// A tensor's elements, as they lie in an earlier dense one.
+// A stretch of evenly spaced elements.
+struct Run {
+  Dim size, stride;
+};
+using Runs = std::vector<Run>;  // From the outermost in. None has the size 1.
+
+// A tensor's elements, as they lie in an earlier dense one. An axis that a reshape has merged may be several runs.
 struct View {
-  static View Dense(const Dims& shape) {
-    View view{shape, Dims(shape.size(), 1)};
-    for (size_t i = shape.size(); i-- > 1;) view.strides[i - 1] = view.strides[i] * shape[i];
-    return view;
+  bool Steps(int axis, const Dim& stride) const {
+    return axes[axis].empty() || (axes[axis].size() == 1 && axes[axis][0].stride == stride);
   }
 
-  bool Steps(int axis, const Dim& stride) const { return shape[axis].Is(1) || strides[axis] == stride; }
-
-  Dims shape, strides;
+  std::vector<Runs> axes;
   Dim offset = 0;
 };
 
-// Nothing if the reshape would have to copy.
+std::optional<Dim> ExactQuotient(const Dim& a, const Dim& b) {
+  Dim quotient = FloorDiv(a, b);
+  return !quotient.Is(0) && quotient * b == a ? std::optional(std::move(quotient)) : std::nullopt;
+}
+
+// Nothing if a dim of `shape` cuts across a run.
 std::optional<View> Reshaped(const View& view, const Dims& shape) {
-  std::vector<std::pair<Dim, Dim>> runs;  // The size and the stride of each stretch that is evenly spaced.
-  for (size_t i = 0; i < view.shape.size(); ++i) {
-    if (view.shape[i].Is(1)) continue;
-    if (runs.empty() || runs.back().second != view.strides[i] * view.shape[i]) runs.emplace_back(1, 0);
-    runs.back() = {runs.back().first * view.shape[i], view.strides[i]};
+  Runs runs;
+  for (const Runs& axis : view.axes) {
+    for (const Run& run : axis) {
+      if (runs.empty() || runs.back().stride != run.stride * run.size) runs.push_back({1, 0});
+      runs.back() = {runs.back().size * run.size, run.stride};
+    }
   }
-  View result{shape, Dims(shape.size(), 0), view.offset};
-  Dim taken = 1;
+  View result{std::vector<Runs>(shape.size()), view.offset};
   for (size_t i = shape.size(); i-- > 0;) {
-    if (shape[i].Is(1)) continue;
-    if (runs.empty()) return std::nullopt;
-    result.strides[i] = runs.back().second * taken;
-    taken = taken * shape[i];
-    if (taken == runs.back().first) runs.pop_back(), taken = 1;
+    for (Dim wanted = shape[i]; !wanted.Is(1);) {
+      if (runs.empty()) return std::nullopt;
+      const Run run = runs.back();
+      runs.pop_back();
+      const std::optional<Dim> more = ExactQuotient(wanted, run.size), left = ExactQuotient(run.size, wanted);
+      if (!more && !left) return std::nullopt;
+      result.axes[i].insert(result.axes[i].begin(), {more ? run.size : wanted, run.stride});
+      if (!more) runs.push_back({*left, run.stride * wanted});
+      wanted = more.value_or(1);
+    }
   }
   return runs.empty() ? std::optional(result) : std::nullopt;
 }
 
+std::optional<View> Dense(const Dims& shape) {
+  const Dim size = Product(shape);
+  return Reshaped({{size.Is(1) ? Runs() : Runs{{size, 1}}}}, shape);
+}
+
 // Keeps [start, end) of a static axis, with the bounds read as a slice reads them.
 bool Cut(View& view, int64_t axis, int64_t start, int64_t end) {
-  axis += axis < 0 ? std::ssize(view.shape) : 0;
-  if (axis < 0 || axis >= std::ssize(view.shape) || !view.shape[axis].is_static()) return false;
-  const int64_t size = view.shape[axis].value();
+  axis += axis < 0 ? std::ssize(view.axes) : 0;
+  if (axis < 0 || axis >= std::ssize(view.axes) || view.axes[axis].size() != 1) return false;
+  Run& run = view.axes[axis][0];
+  if (!run.size.is_static()) return false;
+  const int64_t size = run.size.value();
   for (int64_t* bound : {&start, &end}) *bound = std::clamp<int64_t>(*bound < 0 ? *bound + size : *bound, 0, size);
-  view.offset = view.offset + view.strides[axis] * start;
-  view.shape[axis] = end - start;
+  view.offset = view.offset + run.stride * start;
+  run.size = end - start;
+  if (run.size.Is(1)) view.axes[axis].clear();
   return start < end;
 }
 
@@ -90,8 +111,7 @@ std::optional<View> Through(View view, const Value& result) {
     const std::optional<Ints> perm = PermOf(node);
     if (!perm) return std::nullopt;
     View moved{.offset = view.offset};
-    for (const int64_t axis : *perm)
-      moved.shape.push_back(view.shape[axis]), moved.strides.push_back(view.strides[axis]);
+    for (const int64_t axis : *perm) moved.axes.push_back(view.axes[axis]);
     return moved;
   }
   if (!IsReshape(node.op()) && !CutBy(view, result)) return std::nullopt;
@@ -104,14 +124,14 @@ struct Columns {
   int64_t start, count, width;
 };
 
-std::optional<Columns> ColumnsOf(const View& heads, Value* source) {
+std::optional<Columns> ColumnsOf(const View& view, const Dims& heads, Value* source) {
   const Dims& shape = *source->type().shape;
-  if (shape.size() < 3 || shape[0] != heads.shape[0] || shape[1] != heads.shape[2]) return std::nullopt;
-  const Dim width = Product(std::span(shape).subspan(2)), count = heads.shape[1] * heads.shape[3];
-  const bool fits = width.is_static() && count.is_static() && heads.offset.is_static() && heads.Steps(3, 1) &&
-                    heads.Steps(1, heads.shape[3]) && heads.Steps(2, width) && heads.Steps(0, width * shape[1]) &&
-                    count.value() > 0 && heads.offset.value() + count.value() <= width.value();
-  return fits ? std::optional(Columns{source, heads.offset.value(), count.value(), width.value()}) : std::nullopt;
+  if (shape.size() < 3 || shape[0] != heads[0] || shape[1] != heads[2]) return std::nullopt;
+  const Dim width = Product(std::span(shape).subspan(2)), count = heads[1] * heads[3];
+  const bool fits = width.is_static() && count.is_static() && view.offset.is_static() && view.Steps(3, 1) &&
+                    view.Steps(1, heads[3]) && view.Steps(2, width) && view.Steps(0, width * shape[1]) &&
+                    count.value() > 0 && view.offset.value() + count.value() <= width.value();
+  return fits ? std::optional(Columns{source, view.offset.value(), count.value(), width.value()}) : std::nullopt;
 }
 
 std::optional<Columns> FindColumns(Value* heads) {
@@ -120,9 +140,11 @@ std::optional<Columns> FindColumns(Value* heads) {
   while (chain.size() < kLongestChain && OnlyMoves(chain.back()->producer()))
     chain.push_back(chain.back()->producer()->operand(0));
   for (size_t source = chain.size(); source-- > 0;) {
-    std::optional<View> view = View::Dense(*chain[source]->type().shape);
+    std::optional<View> view = Dense(*chain[source]->type().shape);
     for (size_t i = source; view && i-- > 0;) view = Through(*view, *chain[i]);
-    if (const std::optional<Columns> columns = view ? ColumnsOf(*view, chain[source]) : std::nullopt) return columns;
+    if (const std::optional<Columns> columns =
+            view ? ColumnsOf(*view, *heads->type().shape, chain[source]) : std::nullopt)
+      return columns;
   }
   return std::nullopt;
 }
@@ -160,10 +182,35 @@ absl::StatusOr<Term> DistinctHeads(const Values& values, Builder* builder) {
   return wide.rank() == 4 ? repeat->operand(0) : builder->Make("squeeze", {repeat->operand(0), builder->Vector({2})});
 }
 
+// halves_are_equal(x): whether the last axis of x holds the same numbers twice, as a rotary embedding's tables do.
+bool HalvesAreEqual(const Value& value, size_t depth) {
+  const Node* node = value.producer();
+  if (node == nullptr || depth > kLongestChain || !value.type().has_rank() || value.type().rank() == 0) return false;
+  const int64_t last = value.type().rank() - 1;
+  if (node->op() == "concat") {
+    return node->operands().size() == 2 && node->operand(0) == node->operand(1) &&
+           Contains(Ints{-1, last}, node->attributes().Get<int64_t>("axis"));
+  }
+  const auto follows = [&](const Value* operand) {
+    const Type& type = operand->type();
+    return type.has_rank() && type.rank() > 0 && type.dim(-1) == value.type().dim(-1) &&
+           HalvesAreEqual(*operand, depth + 1);
+  };
+  if (node->op() == "transpose") return PermOf(*node) && PermOf(*node)->back() == last && follows(node->operand(0));
+  if (IsReshape(node->op())) return follows(node->operand(0));
+  return IsElementwise(node->op()) && !node->attributes().Find("axis") &&
+         std::ranges::all_of(node->operands(), [&](const Value* operand) {
+           return !operand || (operand->data() && operand->data()->size() == 1) || follows(operand);
+         });
+}
+
 }  // namespace
 
 Callbacks HeadCallbacks() {
-  return {{"joined_heads", OnTensors(1, JoinedHeads)}, {"distinct_heads", OnTensors(1, DistinctHeads)}};
+  const auto halves = [](const Values& values, Builder*) { return Term(HalvesAreEqual(*values[0], 0)); };
+  return {{"halves_are_equal", OnTensors(1, halves)},
+          {"joined_heads", OnTensors(1, JoinedHeads)},
+          {"distinct_heads", OnTensors(1, DistinctHeads)}};
 }
 
 }  // namespace graphfuse

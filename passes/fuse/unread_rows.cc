@@ -197,7 +197,11 @@ class Hoist {
         attributes = {};
       }
       GF_ASSIGN_OR_RETURN(const Values results, builder.Add(node.op(), operands, attributes));
-      for (const Value* result : node.results()) rows_[{result, step->axis}] = results[result->result_index()];
+      for (const Value* result : node.results()) {
+        Value* row = rows_[{result, step->axis}] = results[result->result_index()];
+        const bool takes_roots_name = result == root_.operand(0) && !row_.is_dropped;
+        if (!takes_roots_name) Rewriter::SetName(*row, result->name() + ".row");
+      }
     }
     Value* row = rows_[{root_.operand(0), row_.axis}];
     return row_.is_dropped ? builder.Make("squeeze", {row, builder.Vector({row_.axis})}) : row;

@@ -57,6 +57,8 @@ absl::Status Legalize(PassContext& context, std::span<const Rule> general, const
     if (const Rule* rule = LowerByRule(context, node, own)) {
       own_rule_of_rewrite[context.rewrites] = rule;
     } else if (!LowerByRule(context, node, general) && !Decompose(context, node)) {
+      // A format's own op that we know too little about to take apart stays, as an opaque one does.
+      if (node.is_native() && node.provenance().record >= 0 && !target.Lists(node.op())) continue;
       return Invalid("{}: target {} cannot express {}: {}", place(), target.name(), node.Describe(), *why);
     }
     context.untidy |= !LeavesNothingToTidy(node.op());

@@ -79,7 +79,8 @@ Map MapOf(const Value& value, int depth) {
   const std::string_view op = node->op();
   if (op == "range") {
     const Map start = MapOf(*node->operand(0), depth + 1), step = MapOf(*node->operand(2), depth + 1);
-    return start && step ? Map({start->offset, {type.dim(0).Is(1) ? 0 : step->offset}}) : std::nullopt;
+    if (!start || !step) return std::nullopt;
+    return IndexMap{start->offset, Dims(1, type.dim(0).Is(1) ? Dim(0) : step->offset)};
   }
   if (op == "expand" || (op == "cast" && type.dtype == DType::kI64)) return MapOfOperand(*node, 0, depth);
   if (op == "elementwise_add" || op == "elementwise_sub" || op == "elementwise_mul")

@@ -73,9 +73,21 @@ class Hoist {
   std::vector<Node*> matched_;
 };
 
+bool MovesOnlyOnes(const Ints& perm, const Type& result) {
+  Ints others;
+  for (int axis = 0; axis < result.rank(); ++axis) {
+    if (!result.dim(axis).Is(1)) others.push_back(perm[axis]);
+  }
+  return std::ranges::is_sorted(others);
+}
+
 void SimplifyTranspose(PassContext& context, Node& node) {
   const std::optional<Ints> perm = PermOf(node);
   if (!perm || node.operand(0)->is_constant() || node.result()->uses().empty()) return;
+  if (Is(node.operand(0)->producer(), "reshape") && MovesOnlyOnes(*perm, node.result()->type())) {
+    ReplaceByReshape(context, node);
+    if (node.is_erased()) return;
+  }
   Edit edit(context, node, EditKind::kExact);
   if (std::ranges::is_sorted(*perm)) {
     edit.Replace(node, node.operands());

@@ -183,7 +183,7 @@ def test_each_target_gets_its_own_fused_ops(exported, tmp_path):
 
     assert counts("portable") == [0, 0, 4, 0]
     assert counts("paddle-cpu") == [0, 12, 4, 0]
-    assert counts("paddle-gpu") == [4, 8, 0, 0]
+    assert counts("paddle-gpu") == [4, 2, 0, 0]  # multihead_matmul has taken in the other six.
     assert counts("graphfuse")[::2] == [4, 0]
 
 

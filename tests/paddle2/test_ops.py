@@ -292,5 +292,6 @@ def test_every_bound_op_has_a_case():
             names = re.search(r'(type: "\w+"|each: \[.*?\])', definition, re.DOTALL)[0]
             if ("core:" in definition or "->" in names) and "own: true" not in definition:
                 bound.update(re.findall(r'"(\w+)', names))
-    # Stock Paddle runs that one only on a GPU; test_models.py has it.
-    assert bound - {case.op for case in CASES} == {"fused_fc_elementwise_layernorm"}
+    # Stock Paddle runs these only on a GPU; test_targets.py has them.
+    on_a_gpu = {"fused_fc_elementwise_layernorm", "fused_embedding_eltwise_layernorm", "skip_layernorm"}
+    assert bound - {case.op for case in CASES} == on_a_gpu

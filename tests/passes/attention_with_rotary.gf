@@ -1,0 +1,28 @@
+# The rotary embedding moves before the transposes, and the projections merge.
+# passes: all
+# target: graphfuse
+# ops: fc=1 multihead_attention=1 reshape=4 rotary_embedding=2 split=1 transpose=2 unsqueeze=2
+graph(x: f32[B, S, 8], cos: f32[S, 4], sin: f32[S, 4]) {
+  const wq: f32[8, 8] = random(0, 0.4)
+  const wk: f32[8, 8] = random(0, 0.4)
+  const wv: f32[8, 8] = random(0, 0.4)
+  const bq: f32[8] = random(0, 0.4)
+  const bv: f32[8] = random(0, 0.4)
+  q3 = fc(x, wq, bq) {in_num_col_dims: 2}
+  k3 = matmul(x, wk)
+  v3 = fc(x, wv, bv) {in_num_col_dims: 2}
+  q4 = reshape(q3, [0, 0, 2, 4])
+  q = transpose(q4) {perm: [0, 2, 1, 3]}
+  k4 = reshape(k3, [0, 0, 2, 4])
+  k = transpose(k4) {perm: [0, 2, 1, 3]}
+  v4 = reshape(v3, [0, 0, 2, 4])
+  v = transpose(v4) {perm: [0, 2, 1, 3]}
+  qr = rotary_embedding(q, cos, sin)
+  kr = rotary_embedding(k, cos, sin)
+  m = matmul(qr, kr) {transpose_y: true, alpha: 0.5}
+  p = softmax(m)
+  o = matmul(p, v)
+  ot = transpose(o) {perm: [0, 2, 1, 3]}
+  y = reshape(ot, [0, 0, 8])
+  return y
+}

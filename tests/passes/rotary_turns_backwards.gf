@@ -1,0 +1,14 @@
+# The other half is negated.
+# passes: all
+# target: graphfuse
+# ops: concat=1 elementwise_add=1 elementwise_mul=2 neg=1 split=1
+graph(x: f32[B, 2, S, 8], cos: f32[S, 8], sin: f32[S, 8]) {
+  a = slice(x, [0], [4], [3])
+  b = slice(x, [4], [100], [3])
+  n = neg(a)
+  t = concat(b, n) {axis: -1}
+  c = elementwise_mul(x, cos)
+  s = elementwise_mul(t, sin)
+  y = elementwise_add(c, s)
+  return y
+}
