@@ -127,6 +127,7 @@ TEST(CpuBackend, FusesAndKeepsLayouts) {
 }
 
 // Every value has the shape of the inputs, so that any of them can feed any op. `a` and `b` are operands.
+// NOLINTBEGIN(bugprone-suspicious-missing-comma)
 constexpr std::string_view kShapeKeepers[] = {
     "{v} = conv({a}, dense, bias) {{pads: [1, 1, 1, 1]}}",
     "{v} = conv({a}, pointwise)",
@@ -157,6 +158,7 @@ constexpr std::string_view kShapeKeepers[] = {
     "{v} = sdpa({a}, {b}, {a}, {b}) {{scale: 0.1}}",
     "{v} = sin({a})",
 };
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 std::string RandomGraph(int seed) {
   std::mt19937 bits(seed);

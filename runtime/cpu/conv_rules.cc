@@ -127,7 +127,8 @@ void LowerUnfolded(Lowering& lowering, const Step& step) {
                            lowering.Dense(lowering.Read(step, kBias))};
   const View y = lowering.Allocate(step.outputs[0], PlainOrder(inputs[0].rank()));
   const Kernel kernel = UnfoldedConvKernel(CallOf(step), y.dims, lowering.threads());
-  const double operations = 2 * static_cast<double>(y.size() / y.dims[1]) * static_cast<double>(inputs[1].size());
+  const double operations =
+      2 * static_cast<double>(y.size()) * static_cast<double>(Product(std::span(inputs[1].dims).subspan(1)));
   lowering.Emit({"unfolded conv", operations, 0, kernel.scratch_floats}, inputs, {y}, kernel.run);
 }
 

@@ -13,8 +13,8 @@ inline uintptr_t AddressOf(const float* data, int64_t offset = 0) {
 }
 
 [[gnu::always_inline]] inline void Prefetch(uintptr_t address) {
-  __builtin_prefetch(reinterpret_cast<const void*>(address), /*rw=*/0,
-                     /*locality=*/2);  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(address), /*rw=*/0, /*locality=*/2);
 }
 
 // Consecutive floats that will be needed soon.
