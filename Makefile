@@ -6,7 +6,7 @@ BUILD := $(if $(filter sanitize,$(PRESET)),build/sanitize,build)
 export GRAPHFUSE := $(CURDIR)/$(BUILD)/graphfuse
 SUITES := paddle2 stock
 
-.PHONY: graphfuse demo test test-cpp $(SUITES:%=test-%) configure clean
+.PHONY: graphfuse demo test test-cpp $(SUITES:%=test-%) gpu on-card configure clean
 .NOTPARALLEL:
 
 graphfuse: configure
@@ -30,6 +30,16 @@ test-cpp: configure
 
 $(SUITES:%=test-%): test-%: graphfuse build/venv/%/installed
 	build/venv/$*/bin/python -m pytest tests/$*
+
+# Without a card, the tests say that they were skipped and the rest is left out.
+gpu: graphfuse
+	cmake --build --preset $(PRESET) --parallel $(JOBS) --target cuda_tests cuda_bench
+	$(BUILD)/tests/cuda/cuda_tests --gtest_brief=1
+	if nvidia-smi -L >/dev/null 2>&1; then $(MAKE) on-card; fi
+
+on-card: build/venv/cuda/installed
+	build/venv/cuda/bin/python -m pytest tests/cuda
+	set -e; for name in fc memory_bound attention models; do build/venv/cuda/bin/python bench/cuda/$$name.py; done
 
 build/venv/%/installed: tests/%/requirements.txt
 	python3 -m venv --clear $(@D)

@@ -4,7 +4,7 @@ if(CMAKE_CUDA_COMPILER)
   find_package(CUDAToolkit 12.5 QUIET)
 endif()
 option(GRAPHFUSE_CUDA "Build the CUDA kernels" ${CUDAToolkit_FOUND})
-# Cards after sm_90 compile its PTX, which has the early start that their launches ask for.
+# Cards after sm_90 compile its PTX.
 set(GRAPHFUSE_CUDA_ARCHITECTURES 75-real 80-real 90-real 90-virtual CACHE STRING "The cards to compile for")
 if(NOT GRAPHFUSE_CUDA)
   return()

@@ -36,6 +36,7 @@ FcParams FcOf(int64_t rows, int64_t depth, int64_t columns, int64_t activation, 
 }
 
 std::vector<FcDesign> designs;
+FcDesign last_used;
 
 }  // namespace
 
@@ -49,6 +50,8 @@ const char* fc_designs(int64_t rows, int64_t depth, int64_t columns, int64_t act
   return Text(lines);
 }
 
+const char* fc_choice() { return Text(last_used.ToString()); }
+
 // A negative `design` is the default. With a skip there is a norm.
 const char* fc(void* x, void* w, void* bias, void* skip, void* gamma, void* beta, void* y, void* workspace,
                int64_t workspace_bytes, int64_t rows, int64_t depth, int64_t columns, int64_t activation,
@@ -59,6 +62,7 @@ const char* fc(void* x, void* w, void* bias, void* skip, void* gamma, void* beta
   const absl::StatusOr<Fc> prepared =
       design < 0 ? Fc::Prepare(Card(), params) : Fc::Prepare(Card(), params, designs[design]);
   if (!prepared.ok()) return Outcome(prepared.status());
+  last_used = prepared->design();
   if (std::cmp_greater(prepared->workspace_bytes(), workspace_bytes))
     return "UNIMPLEMENTED: the workspace is too small";
   return Outcome(prepared->Run({.x = x, .skip = skip, .y = y, .workspace = workspace}, stream));

@@ -1,4 +1,4 @@
-"""layer_norm(x @ w + bias + skip) in float16, beside torch.compile and a Paddle-style pair of launches. Microseconds."""
+"""layer_norm(x @ w + bias + skip) in float16, beside torch.compile and a Paddle-style pair. Microseconds."""
 
 import argparse
 import contextlib
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
+
 from harness import Graph, Unsupported, compiled, launch, print_row, race, randn, set_count, text_of
 
 ROWS = (1, 16, 128, 512, 4096, 32768)
@@ -65,7 +66,7 @@ def compare(m: int, k: int, n: int, workspace: Any) -> tuple[float, float]:
         graph.check(name, fc_norm(x, w.view(k, n).T if name == "paddle" else w, *rest))
     times = race(graphs)
     ratios = times["compile"] / times["ours"], times["paddle"] / times["ours"]
-    print_row(m, k, n, *times.values(), *ratios, text_of("fc_designs", m, k, n, 0, 1).splitlines()[0])
+    print_row(m, k, n, *times.values(), *ratios, text_of("fc_choice"))
     return ratios
 
 
@@ -85,7 +86,9 @@ def time_designs(m: int, k: int, n: int, norm: bool, workspace: Any) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", nargs="+", type=int, default=ROWS)
-    parser.add_argument("--layers", nargs="+", type=lambda text: tuple(map(int, text.split("x"))), default=LAYERS, metavar="KxN")
+    parser.add_argument(
+        "--layers", nargs="+", type=lambda text: tuple(map(int, text.split("x"))), default=LAYERS, metavar="KxN"
+    )
     parser.add_argument("--designs", choices=["norm", "gelu"], help="times each design of ours instead, as JSON lines")
     arguments = parser.parse_args()
     shapes = [(m, k, n) for m in arguments.rows for k, n in arguments.layers]

@@ -16,8 +16,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from harness import BUILD, compiled, print_row, relative_error
 from transformers import BertConfig, BertModel
+
+from harness import BUILD, compiled, print_row, relative_error
 
 MODELS = {"bert-base": {}, "minilm-l6": {"hidden_size": 384, "num_hidden_layers": 6, "intermediate_size": 1536}}
 TOKENS = 128
@@ -51,7 +52,15 @@ def make_inputs(batch: int) -> dict[str, Any]:
 def export(model: Any, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     inputs, dims = make_inputs(2), {0: "batch", 1: "tokens"}
-    torch.onnx.export(model, tuple(inputs.values()), path, input_names=list(inputs), output_names=["y"], dynamic_shapes=(dims, dims), verbose=False)
+    torch.onnx.export(
+        model,
+        tuple(inputs.values()),
+        path,
+        input_names=list(inputs),
+        output_names=["y"],
+        dynamic_shapes=(dims, dims),
+        verbose=False,
+    )
 
 
 def graphfuse(*arguments: object) -> Any:
@@ -102,7 +111,18 @@ def main() -> None:
     parser.add_argument("--batches", nargs="*", type=int, default=[1, 32])
     parser.add_argument("--folder", type=Path, default=BUILD / "encoders", help="keeps the exported models")
     arguments = parser.parse_args()
-    print_row("model", "batch", "peer on the card", "ours", "ratio", "peer from the host", "ours", "ratio", "peer's error", "ours")
+    print_row(
+        "model",
+        "batch",
+        "peer on the card",
+        "ours",
+        "ratio",
+        "peer from the host",
+        "ours",
+        "ratio",
+        "peer's error",
+        "ours",
+    )
     ratios = []
     for name in arguments.models:
         model, path = Encoder(name).eval(), arguments.folder / name / "model.onnx"

@@ -8,7 +8,8 @@ namespace {
 
 constexpr int kThreads = 256;
 
-__global__ void BlockPerRow(half* y, const half* bias, const half* skip, const half* gamma, const half* beta, int columns) {
+__global__ void BlockPerRow(half* y, const half* bias, const half* skip, const half* gamma, const half* beta,
+                            int columns) {
   using Reduce = cub::BlockReduce<float2, kThreads>;
   __shared__ Reduce::TempStorage storage;
   __shared__ float mean, scale;
@@ -25,12 +26,14 @@ __global__ void BlockPerRow(half* y, const half* bias, const half* skip, const h
     scale = rsqrtf(sums.y / columns - mean * mean + 1e-5f);
   }
   __syncthreads();
-  for (int j = threadIdx.x; j < columns; j += kThreads) y[row + j] = (float(y[row + j]) - mean) * scale * float(gamma[j]) + float(beta[j]);
+  for (int j = threadIdx.x; j < columns; j += kThreads)
+    y[row + j] = (float(y[row + j]) - mean) * scale * float(gamma[j]) + float(beta[j]);
 }
 
 }  // namespace
 
-extern "C" const char* paddle_style(half* y, half* bias, half* skip, half* gamma, half* beta, int64_t rows, int64_t columns, cudaStream_t stream) {
+extern "C" const char* paddle_style(half* y, half* bias, half* skip, half* gamma, half* beta, int64_t rows,
+                                    int64_t columns, cudaStream_t stream) {
   BlockPerRow<<<rows, kThreads, 0, stream>>>(y, bias, skip, gamma, beta, columns);
   const cudaError_t error = cudaGetLastError();
   return error == cudaSuccess ? nullptr : cudaGetErrorString(error);

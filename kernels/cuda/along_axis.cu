@@ -43,7 +43,8 @@ __global__ __launch_bounds__(32 * kWarps) void AlongAxisKernel(const AxisArgs a,
   } else if (a.op == AxisOp::kSoftmax) {
     if constexpr (std::is_same_v<Number, float>) {
       const float peak = reduce(lowest, larger, x), total = reduce(0, add, [&](int i) { return Exp(x(i) - peak); });
-      for (int i = threadIdx.x; i < a.length; i += 32) StoreAs(a.y, a.y_element, first + i * a.inner, Exp(x(i) - peak) / total);
+      for (int i = threadIdx.x; i < a.length; i += 32)
+        StoreAs(a.y, a.y_element, first + i * a.inner, Exp(x(i) - peak) / total);
     }
   } else {
     const Number result = a.op == AxisOp::kMax   ? reduce(lowest, larger, x)

@@ -22,7 +22,7 @@ __device__ void ForEachOffset(const Walk& walk, Visit visit) {
     uint32_t rest = element;
     for (int axis = 0; axis < walk.rank; ++axis) {
       const uint32_t outer = axis + 1 < walk.rank ? rest / walk.dims[axis] : 0, index = rest - outer * walk.dims[axis];
-      GF_UNROLL(t, Walk::kMaxTensors) offsets[t] += index * walk.strides[axis][t];
+      GF_UNROLL (t, Walk::kMaxTensors) offsets[t] += index * walk.strides[axis][t];
       rest = outer;
     }
     visit(offsets);
@@ -83,7 +83,8 @@ template <typename Number>
 __global__ __launch_bounds__(kThreads) void MapKernel(MapOp op, const __grid_constant__ Walk walk, const Pointers p) {
   ForEachOffset(walk, [&](const auto& offsets) {
     Number in[3] = {};
-    GF_UNROLL(i, 3) if (i + 1 < walk.tensors) in[i] = LoadAs<Number>(p.inputs[i], walk.elements[i + 1], offsets[i + 1]);
+    GF_UNROLL (i, 3)
+      if (i + 1 < walk.tensors) in[i] = LoadAs<Number>(p.inputs[i], walk.elements[i + 1], offsets[i + 1]);
     StoreAs(p.y, walk.elements[0], offsets[0], Apply(op, in[0], in[1], in[2]));
   });
 }
@@ -96,8 +97,8 @@ __global__ __launch_bounds__(kThreads) void GatherKernel(const __grid_constant__
     int64_t from = offsets[1];
     bool found = true;
     for (int d = 0; d < indexing.depth; ++d) {
-      const int64_t index = ResolveId(LoadAs<int64_t>(p.inputs[1], walk.elements[2], offsets[2] + d), indexing.lengths[d],
-                                      indexing.from_end, indexing.padding, stray);
+      const int64_t index = ResolveId(LoadAs<int64_t>(p.inputs[1], walk.elements[2], offsets[2] + d),
+                                      indexing.lengths[d], indexing.from_end, indexing.padding, stray);
       found &= index >= 0;
       from += index * indexing.strides[d];
     }
@@ -144,7 +145,8 @@ absl::Status Map(const Device& device, MapOp op, const Walk& walk, void* y, std:
   Pointers pointers{y};
   std::ranges::copy(inputs, pointers.inputs);
   const bool floats = op >= MapOp::kDiv || std::any_of(walk.elements + 1, walk.elements + walk.tensors, IsFloat);
-  return Launch(device, floats ? MapKernel<float> : MapKernel<int64_t>, GridFor(device, walk), stream, op, walk, pointers);
+  return Launch(device, floats ? MapKernel<float> : MapKernel<int64_t>, GridFor(device, walk), stream, op, walk,
+                pointers);
 }
 
 absl::Status Gather(const Device& device, const Walk& walk, const Indexing& indexing, void* y, const void* x,

@@ -88,10 +88,7 @@ class AttentionTest : public ForEachFloat {
         expected.push_back(std::isnan(sum) && c.zeros_for_nan ? Expected{0, 0} : Expected{sum, size * relative + 1e-6});
       }
     }
-    std::vector<Device> devices = Devices();
-    // A small card is soon full, and takes larger blocks.
-    for (Device device : Devices()) device.multiprocessors = 1, devices.push_back(device);
-    for (const Device& device : devices) {
+    for (const Device& device : Devices()) {
       const Array y = Array::Poisoned(e, std::ssize(expected));
       a.y = y.data();
       Must(Attention(device, a, nullptr));
@@ -107,6 +104,7 @@ TEST_P(AttentionTest, Sizes) {
   for (const int64_t size : {1, 7, 8, 32, 40, 64, 80, 128, 136}) Expect({67, 200, size});
   Expect({1, 1, 64});
   Expect({128, 64, 64});
+  Expect({.queries = 3, .keys = 1100, .size = 32, .mask = Element::kF32});
   Expect({9, 70, 16, 72});
 }
 

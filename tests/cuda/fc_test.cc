@@ -107,7 +107,9 @@ class FcTest : public ForEachFloat {
     }
     for (const Device& device : Devices()) {
       const absl::StatusOr<Fc> fc = Fc::Prepare(device, problem.params());
-      if (!absl::IsUnimplemented(fc.status()) || device_.capability >= 80) Expect(problem, Must(fc));
+      const bool lacks_products =
+          GetParam() == Element::kBF16 && device_.capability < 80 && absl::IsUnimplemented(fc.status());
+      if (!lacks_products) Expect(problem, Must(fc));
     }
   }
 

@@ -12,9 +12,9 @@ using RowwiseTest = ForEachFloat;
 GF_FOR_EACH_FLOAT(RowwiseTest);
 
 // Few and many rows, at the edges of each way to hold a row.
-constexpr std::pair<int64_t, int64_t> kShapes[] = {{0, 8},     {3, 0},     {1, 1},     {1, 768},    {5, 7},
-                                                   {3, 1001},  {2, 4096},  {3, 8200},  {2, 20000},  {601, 8},
-                                                   {603, 384}, {533, 520}, {531, 768}, {529, 1024}, {529, 1032}};
+constexpr std::pair<int64_t, int64_t> kShapes[] = {
+    {0, 8},     {3, 0},   {1, 1},     {1, 768},   {5, 7},     {3, 1001},   {2, 4096},   {3, 8200},
+    {2, 20000}, {601, 8}, {603, 384}, {533, 520}, {531, 768}, {529, 1024}, {529, 1032}, {530, 4096}};
 
 TEST_P(RowwiseTest, Norms) {
   const Element e = GetParam();

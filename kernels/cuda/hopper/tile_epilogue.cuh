@@ -44,7 +44,7 @@ class TileEpilogue {
     WaitForStores();
     buffer_ready_.ArriveExpecting(job_.has_skip ? job_.group_rows * C::kColumns * 2 : 0);
     if constexpr (C::kNorm) moments_ready_.ArriveExpecting(job_.moment_bytes);
-    GF_UNROLL(b, C::kColumns / C::kBox) {
+    GF_UNROLL (b, C::kColumns / C::kBox) {
       if (job_.has_skip) LoadBox(buffer_ + b * C::kBoxBytes, job_.skip, row_, column_ + b * C::kBox, buffer_ready_);
       if (job_.prefetches_skip && part_ == 0) PrefetchBox(job_.skip, row_, column_ + b * C::kBox);
     }
@@ -55,7 +55,8 @@ class TileEpilogue {
     if (thread_ < C::kColumns / 2) {
       At<float2>(constants_ + 8 * thread_) = Unpack<T>(bias_);
       const float2 gamma = Unpack<T>(gamma_), beta = Unpack<T>(beta_);
-      if constexpr (C::kNorm) At<float4>(constants_ + 4 * C::kColumns + 16 * thread_) = {gamma.x, gamma.y, beta.x, beta.y};
+      if constexpr (C::kNorm)
+        At<float4>(constants_ + 4 * C::kColumns + 16 * thread_) = {gamma.x, gamma.y, beta.x, beta.y};
     }
     SyncGroup();
   }
@@ -76,10 +77,11 @@ class TileEpilogue {
       } else {
         WithActivation(job_.activation, apply);
       }
-      if (job_.has_skip) ForEachPair(sums, [&](int r, int j, float& a, float& b) {
-        const float2 skip = Unpack<T>(Cell(r, j));
-        a += skip.x, b += skip.y;
-      });
+      if (job_.has_skip)
+        ForEachPair(sums, [&](int r, int j, float& a, float& b) {
+          const float2 skip = Unpack<T>(Cell(r, j));
+          a += skip.x, b += skip.y;
+        });
     }
     if constexpr (C::kNorm) {
       if (active()) SendMoments(sums);
@@ -101,7 +103,8 @@ class TileEpilogue {
 
   template <typename Visit>
   __device__ static void ForEachPair(Sums& sums, Visit visit) {
-    GF_UNROLL(j, kPairs) GF_UNROLL(r, kRows) visit(r, j, sums[r / 2][4 * j + r % 2 * 2], sums[r / 2][4 * j + r % 2 * 2 + 1]);
+    GF_UNROLL (j, kPairs)
+      GF_UNROLL (r, kRows) visit(r, j, sums[r / 2][4 * j + r % 2 * 2], sums[r / 2][4 * j + r % 2 * 2 + 1]);
   }
 
   __device__ int RowOf(int r) const { return r / 2 * 64 + r % 2 * 8 + first_row_; }
@@ -119,7 +122,8 @@ class TileEpilogue {
   __device__ uint32_t& Cell(int r, int j) const {
     constexpr int kVectors = C::kBox / 8;
     const int swizzle = first_row_ * C::kBox / 64 % kVectors;
-    return At<uint32_t>(buffer_ + j / kVectors * C::kBoxBytes + RowOf(r) * C::kBox * 2 + (j % kVectors ^ swizzle) * 16 + quad_ * 4);
+    return At<uint32_t>(buffer_ + j / kVectors * C::kBoxBytes + RowOf(r) * C::kBox * 2 + (j % kVectors ^ swizzle) * 16 +
+                        quad_ * 4);
   }
 
   __device__ void Store(Sums& sums, const CUtensorMap& to) const {
@@ -127,18 +131,19 @@ class TileEpilogue {
     PublishSharedWrites();
     SyncGroup();
     if (thread_ == 0) {
-      GF_UNROLL(b, C::kColumns / C::kBox) StoreBox(buffer_ + b * C::kBoxBytes, to, row_, column_ + b * C::kBox);
+      GF_UNROLL (b, C::kColumns / C::kBox) StoreBox(buffer_ + b * C::kBoxBytes, to, row_, column_ + b * C::kBox);
       CommitStores();
     }
     __syncwarp();
   }
 
   __device__ void StoreParts(Sums& sums) const {
-    if (active()) ForEachPair(sums, [&](int r, int j, float a, float b) {
-      const int row = row_ + RowOf(r), column = column_ + 8 * j + 2 * quad_;
-      if (row < job_.rows && column < job_.columns)
-        reinterpret_cast<float2&>(job_.parts[(int64_t{part_} * job_.rows + row) * job_.columns + column]) = {a, b};
-    });
+    if (active())
+      ForEachPair(sums, [&](int r, int j, float a, float b) {
+        const int row = row_ + RowOf(r), column = column_ + 8 * j + 2 * quad_;
+        if (row < job_.rows && column < job_.columns)
+          reinterpret_cast<float2&>(job_.parts[(int64_t{part_} * job_.rows + row) * job_.columns + column]) = {a, b};
+      });
   }
 
   __device__ uint32_t MomentsOf(int rank, int r) const {
@@ -149,13 +154,14 @@ class TileEpilogue {
     float mean[kRows];
     float2 totals[kRows] = {}, squares[kRows] = {};
     ForEachPair(sums, [&](int r, int, float a, float b) { totals[r].x += a, totals[r].y += b; });
-    GF_UNROLL(r, kRows) mean[r] = job_.norm.rms ? 0 : LaneSum<4>(totals[r].x + totals[r].y) * (1.f / C::kColumns);
+    GF_UNROLL (r, kRows) mean[r] = job_.norm.rms ? 0 : LaneSum<4>(totals[r].x + totals[r].y) * (1.f / C::kColumns);
     ForEachPair(sums, [&](int r, int, float a, float b) {
       squares[r].x += (a - mean[r]) * (a - mean[r]), squares[r].y += (b - mean[r]) * (b - mean[r]);
     });
     Moments own[kRows];
-    GF_UNROLL(r, kRows) own[r] = {mean[r], LaneSum<4>(squares[r].x + squares[r].y)};
-    for (int rank = quad_; rank < job_.cluster; rank += 4) GF_UNROLL(r, kRows) own[r].Send(rank, MomentsOf(blockIdx.x, r), moments_ready_);
+    GF_UNROLL (r, kRows) own[r] = {mean[r], LaneSum<4>(squares[r].x + squares[r].y)};
+    for (int rank = quad_; rank < job_.cluster; rank += 4)
+      GF_UNROLL (r, kRows) own[r].Send(rank, MomentsOf(blockIdx.x, r), moments_ready_);
     __syncwarp();
   }
 
@@ -164,10 +170,11 @@ class TileEpilogue {
     const float share = 1.f / job_.columns;
     moments_ready_.Wait(count_ / 2 % 2);
     float2 whole[kRows];
-    GF_UNROLL(r, kRows) {
+    GF_UNROLL (r, kRows) {
       Moments parts[kParts] = {};
       float counts[kParts] = {};
-      GF_UNROLL(p, kParts) if (4 * p + quad_ < job_.cluster) parts[p] = At<Moments>(MomentsOf(4 * p + quad_, r)), counts[p] = C::kColumns;
+      GF_UNROLL (p, kParts)
+        if (4 * p + quad_ < job_.cluster) parts[p] = At<Moments>(MomentsOf(4 * p + quad_, r)), counts[p] = C::kColumns;
       whole[r] = MeanAndScale<4>(parts, counts, share, job_.norm.epsilon);
       whole[r].x *= -whole[r].y;
     }

@@ -27,7 +27,7 @@ struct TileJob {
   int rows, columns;
   int tile_rows, group_rows;
   int cluster, column_groups, row_tiles, tiles;  // A cluster takes one tile of each of its blocks at a time.
-  int sharers;  // The blocks that one fetch of x serves: 1, or the cluster.
+  int sharers;                                   // The blocks that one fetch of x serves: 1, or the cluster.
   int steps, step_boxes;                         // A tile's K, in stages of so many boxes of 64.
   int stages, x_bytes, stage_bytes;
   int moment_bytes;
@@ -70,7 +70,7 @@ struct TileMemory {
         moments(moments_ready[4].address) {}
 
   uint32_t stages, buffers, constants;
-  Barrier full, empty;  // For each stage.
+  Barrier full, empty;         // For each stage.
   Barrier buffer_ready, turn;  // For each warpgroup.
   Barrier moments_ready;       // Like the moments, two for each warpgroup, since a peer may be one tile ahead.
   uint32_t moments;

@@ -17,7 +17,8 @@ struct StageCursor {
   int index, parity;
 };
 
-// Starts the first tile's reads before the kernel before this one has ended. Returns how many stages have their weights.
+// Starts the first tile's reads before the kernel before this one has ended. Returns how many stages have their
+// weights.
 template <typename C>
 __device__ int FetchEarly(const TileJob& job, const TileMemory<C>& memory) {
   const Tile tile(job, blockIdx.y, C::kColumns);
@@ -98,10 +99,12 @@ __device__ void MultiplyTiles(const TileJob& job, const TileMemory<C>& memory, i
       const uint32_t from = memory.stages + stage.index * job.stage_bytes;
       uint64_t x = Descriptor(from + (C::kAlternating ? 0 : group * 64 * 128)), w = Descriptor(from + job.x_bytes);
 #pragma unroll 1
-      for (int box = 0; box < (C::kGroups == 1 ? job.step_boxes : 1); ++box, x += job.tile_rows * 8, w += C::kColumns * 8) {
+      for (int box = 0; box < (C::kGroups == 1 ? job.step_boxes : 1);
+           ++box, x += job.tile_rows * 8, w += C::kColumns * 8) {
         WgmmaBegin();
-        GF_UNROLL(k, 4) GF_UNROLL(i, Epilogue::kRows / 2)
-        Wgmma(typename C::T(), sums[i], x + i * 512 + 2 * k, w + 2 * k, step > 0 || box > 0 || k > 0);
+        GF_UNROLL (k, 4)
+          GF_UNROLL (i, Epilogue::kRows / 2)
+            Wgmma(typename C::T(), sums[i], x + i * 512 + 2 * k, w + 2 * k, step > 0 || box > 0 || k > 0);
         WgmmaCommit();
         if (box == 0) WgmmaWait<1>();
         if (box == 0 && step > 0) release(previous);
@@ -111,7 +114,7 @@ __device__ void MultiplyTiles(const TileJob& job, const TileMemory<C>& memory, i
     if (C::kAlternating && thread == 0) memory.turn[1 - group].Arrive();
     epilogue.ShareConstants();
     WgmmaWait<0>();
-    GF_UNROLL(i, Epilogue::kRows / 2) Pin(sums[i]);
+    GF_UNROLL (i, Epilogue::kRows / 2) Pin(sums[i]);
     release(previous);
     epilogue.Finish(sums);
   }
@@ -156,11 +159,13 @@ absl::StatusOr<ProductLaunch> PrepareTiledFc(const Device& device, const FcParam
   job.rows = p.rows, job.columns = p.columns;
   job.tile_rows = design.tile_rows, job.group_rows = std::min(design.tile_rows, C::kGroupRows);
   job.cluster = design.cluster, job.sharers = design.shares_x ? design.cluster : 1;
-  job.column_groups = CeilDiv(p.columns, C::kColumns) / design.cluster, job.row_tiles = CeilDiv(p.rows, design.tile_rows);
+  job.column_groups = CeilDiv(p.columns, C::kColumns) / design.cluster,
+  job.row_tiles = CeilDiv(p.rows, design.tile_rows);
   GF_CUDA_RETURN_IF_ERROR(CheckSizes({int64_t{job.column_groups} * job.row_tiles * parts}));
   job.tiles = job.column_groups * job.row_tiles * parts;
   job.steps = CeilDiv(p.depth, design.tile_depth * parts), job.step_boxes = design.tile_depth / 64;
-  job.x_bytes = design.tile_rows * design.tile_depth * 2, job.stage_bytes = job.x_bytes + C::kColumns * design.tile_depth * 2;
+  job.x_bytes = design.tile_rows * design.tile_depth * 2,
+  job.stage_bytes = job.x_bytes + C::kColumns * design.tile_depth * 2;
   job.moment_bytes = C::kNorm ? design.cluster * job.group_rows * sizeof(Moments) : 0;
   job.has_skip = p.skip_rows > 0, job.activation = p.activation, job.bias = p.bias, job.norm = p.norm.value_or(Norm());
   const int fixed_bytes = TileMemory<C>::FixedBytes(job.moment_bytes);
@@ -169,7 +174,8 @@ absl::StatusOr<ProductLaunch> PrepareTiledFc(const Device& device, const FcParam
   if (job.tiles * job.cluster <= device.multiprocessors) job.stages = std::clamp(job.steps, 2, job.stages);
   GF_CUDA_RETURN_IF_ERROR(Describe(job.w, p.weights, p.columns, p.depth, C::kColumns, 64, job.step_boxes));
 
-  Grid grid{dim3(design.cluster, device.multiprocessors), C::kThreads, fixed_bytes + job.stages * job.stage_bytes, design.cluster};
+  Grid grid{dim3(design.cluster, device.multiprocessors), C::kThreads, fixed_bytes + job.stages * job.stage_bytes,
+            design.cluster};
   GF_CUDA_RETURN_IF_ERROR(AllowSharedBytes(TiledFc<C>, kMostSharedBytes));
   const absl::StatusOr<int> resident = ResidentClusters(device, TiledFc<C>, grid);
   GF_CUDA_RETURN_IF_ERROR(resident.status());
@@ -181,8 +187,10 @@ absl::StatusOr<ProductLaunch> PrepareTiledFc(const Device& device, const FcParam
     bound.prefetches_skip = skip_stays && args.skip != nullptr, bound.has_sum = args.sum != nullptr;
     bound.parts = writes_parts ? static_cast<float*>(args.y) : nullptr;
     GF_CUDA_RETURN_IF_ERROR(Describe(bound.x, args.x, job.rows, depth, job.tile_rows, 64, job.step_boxes));
-    for (const auto& [map, data] : {std::pair<CUtensorMap*, const void*>{&bound.skip, args.skip}, {&bound.y, args.y}, {&bound.sum, args.sum}})
-      GF_CUDA_RETURN_IF_ERROR(Describe(*map, data != nullptr ? data : args.y, job.rows, job.columns, job.group_rows, C::kBox));
+    for (const auto& [map, data] :
+         {std::pair<CUtensorMap*, const void*>{&bound.skip, args.skip}, {&bound.y, args.y}, {&bound.sum, args.sum}})
+      GF_CUDA_RETURN_IF_ERROR(
+          Describe(*map, data != nullptr ? data : args.y, job.rows, job.columns, job.group_rows, C::kBox));
     return Launch(device, TiledFc<C>, grid, stream, bound);
   };
 }
@@ -194,7 +202,8 @@ absl::StatusOr<ProductLaunch> PrepareAmong(const Device& device, const FcParams&
     return absl::InvalidArgumentError("there is no kernel with that tile");
   } else {
     constexpr TileShape kShape = kShapes[kIndex];
-    if (kShape.rows != std::max(design.tile_rows, 64) || kShape.columns != design.tile_columns || kShape.alternating != design.alternating)
+    if (kShape.rows != std::max(design.tile_rows, 64) || kShape.columns != design.tile_columns ||
+        kShape.alternating != design.alternating)
       return PrepareAmong<kShapes, kNorm, kIndex + 1>(device, params, design);
     using ForF16 = TileConfig<half, kShape.rows, kShape.columns, kShape.alternating, kNorm>;
     using ForBF16 = TileConfig<nv_bfloat16, kShape.rows, kShape.columns, kShape.alternating, kNorm>;

@@ -7,15 +7,15 @@
 namespace graphfuse::kernels::cuda {
 
 struct AttentionBlock {
-  static unsigned CountFor(const AttentionArgs& a, int rows) { return a.batches * a.heads * CeilDiv(a.queries, rows); }
+  static unsigned CountFor(const AttentionArgs& a) { return a.batches * a.heads * CeilDiv(a.queries, kAttentionTile); }
 
-  __device__ AttentionBlock(const AttentionArgs& a, int rows) : queries(a.queries), keys(a.keys) {
-    const unsigned tiles = (queries + rows - 1) / rows, heads = a.heads;
+  __device__ explicit AttentionBlock(const AttentionArgs& a) : queries(a.queries), keys(a.keys) {
+    const unsigned tiles = (queries + kAttentionTile - 1) / kAttentionTile, heads = a.heads;
     // The last queries come first: with a causal mask they have the most work.
-    first_query = (tiles - 1 - blockIdx.x % tiles) * rows;
+    first_query = (tiles - 1 - blockIdx.x % tiles) * kAttentionTile;
     head = blockIdx.x / tiles % heads, batch = blockIdx.x / tiles / heads;
     key_head = head / static_cast<unsigned>(a.group);
-    end_key = a.causal ? min(keys, LastKey(first_query) + rows) : keys;
+    end_key = a.causal ? min(keys, LastKey(first_query) + kAttentionTile) : keys;
   }
 
   template <typename T>
@@ -24,14 +24,10 @@ struct AttentionBlock {
   }
   __device__ int LastKey(int query) const { return query + keys - queries; }
 
-  // Where the mask's element for a pair of tokens is. Those beyond the ends read the last.
-  __device__ int64_t MaskIndex(const AttentionMask& m, int query, int key) const {
-    return batch * m.strides.batch + head * m.strides.head + min(query, queries - 1) * m.strides.token + min(key, keys - 1) * m.key_stride;
-  }
+  // `element` is the mask's. Tokens beyond the ends read the last.
   __device__ float Masked(const AttentionMask& m, Element element, int query, int key, float score) const {
-    return Masked(m, element, LoadAs<float>(m.data, element, MaskIndex(m, query, key)), score);
-  }
-  __device__ static float Masked(const AttentionMask& m, Element element, float held, float score) {
+    const int64_t row = batch * m.strides.batch + head * m.strides.head + min(query, queries - 1) * m.strides.token;
+    const float held = LoadAs<float>(m.data, element, row + min(key, keys - 1) * m.key_stride);
     return element != Element::kBool ? score + held : held != 0 ? score : m.fills ? m.value : score + m.value;
   }
 
@@ -50,12 +46,12 @@ class RunningSoftmax {
   template <int kCount, typename Score>
   __device__ float Step(Score score) {
     float peak = peak_;
-    GF_UNROLL(i, kCount) peak = fmaxf(peak, score(i));
+    GF_UNROLL (i, kCount) peak = fmaxf(peak, score(i));
     peak = LaneMax<kLanes>(peak);
     const float base = peak == -kInfinity ? 0 : peak, factor = Exp2(peak_ - base);
     peak_ = peak;
     total_ *= factor;
-    GF_UNROLL(i, kCount) total_ += score(i) = Exp2(score(i) - base);
+    GF_UNROLL (i, kCount) total_ += score(i) = Exp2(score(i) - base);
     return factor;
   }
 

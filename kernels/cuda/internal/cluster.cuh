@@ -24,9 +24,13 @@ __device__ inline uint32_t InBlock(uint32_t address, int rank) {
 struct Barrier {
   __device__ Barrier operator[](int i) const { return {address + 8 * i}; }
   __device__ void Init(int arrivals) const {
-    GF_CLUSTER_ASM("mbarrier.init.shared::cta.b64 [%0],%1; fence.mbarrier_init.release.cluster;" ::"r"(address), "r"(arrivals) : "memory");
+    GF_CLUSTER_ASM("mbarrier.init.shared::cta.b64 [%0],%1; fence.mbarrier_init.release.cluster;" ::"r"(address),
+                   "r"(arrivals)
+                   : "memory");
   }
-  __device__ void Arrive() const { GF_CLUSTER_ASM("mbarrier.arrive.shared::cta.b64 _,[%0];" ::"r"(address) : "memory"); }
+  __device__ void Arrive() const {
+    GF_CLUSTER_ASM("mbarrier.arrive.shared::cta.b64 _,[%0];" ::"r"(address) : "memory");
+  }
   __device__ void ArriveInBlock(int rank) const {
     GF_CLUSTER_ASM("mbarrier.arrive.shared::cluster.b64 _,[%0];" ::"r"(InBlock(address, rank)) : "memory");
   }
@@ -34,7 +38,10 @@ struct Barrier {
     GF_CLUSTER_ASM("mbarrier.arrive.expect_tx.shared::cta.b64 _,[%0],%1;" ::"r"(address), "r"(bytes) : "memory");
   }
   __device__ void Wait(int parity) const {
-    GF_CLUSTER_ASM("{.reg .pred p; RETRY: mbarrier.try_wait.parity.shared::cta.b64 p,[%0],%1; @!p bra RETRY;}" ::"r"(address), "r"(parity) : "memory");
+    GF_CLUSTER_ASM(
+        "{.reg .pred p; RETRY: mbarrier.try_wait.parity.shared::cta.b64 p,[%0],%1; @!p bra RETRY;}" ::"r"(address),
+        "r"(parity)
+        : "memory");
   }
 
   uint32_t address;
@@ -44,8 +51,10 @@ struct Barrier {
 struct alignas(8) Moments {
   // Stores this at `address` in another block, and counts its bytes at the barrier there.
   __device__ void Send(int rank, uint32_t address, Barrier barrier) const {
-    GF_CLUSTER_ASM("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v2.f32 [%0],{%1,%2},[%3];" ::"r"(InBlock(address, rank)),
-                   "f"(mean), "f"(squares), "r"(InBlock(barrier.address, rank)) : "memory");
+    GF_CLUSTER_ASM("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v2.f32 [%0],{%1,%2},[%3];" ::"r"(
+                       InBlock(address, rank)),
+                   "f"(mean), "f"(squares), "r"(InBlock(barrier.address, rank))
+                   : "memory");
   }
 
   float mean;
@@ -55,11 +64,12 @@ struct alignas(8) Moments {
 // The whole row's mean and 1 / sqrt(variance + epsilon), by Chan's formula. kLanes lanes hold kParts parts each, of
 // `counts` elements. A part of none is all zeros.
 template <int kLanes, int kParts>
-__device__ float2 MeanAndScale(const Moments (&parts)[kParts], const float (&counts)[kParts], float share, float epsilon) {
+__device__ float2 MeanAndScale(const Moments (&parts)[kParts], const float (&counts)[kParts], float share,
+                               float epsilon) {
   float mean = 0, squares = 0;
-  GF_UNROLL(p, kParts) mean += counts[p] * parts[p].mean;
+  GF_UNROLL (p, kParts) mean += counts[p] * parts[p].mean;
   mean = LaneSum<kLanes>(mean) * share;
-  GF_UNROLL(p, kParts) squares += parts[p].squares + counts[p] * (parts[p].mean - mean) * (parts[p].mean - mean);
+  GF_UNROLL (p, kParts) squares += parts[p].squares + counts[p] * (parts[p].mean - mean) * (parts[p].mean - mean);
   return {mean, rsqrtf(LaneSum<kLanes>(squares) * share + epsilon)};
 }
 

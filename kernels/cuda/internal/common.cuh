@@ -135,14 +135,22 @@ struct Vector {
   __device__ static Vector LoadIfAny(const void* base, int64_t index) {
     return base != nullptr ? Load(base, index) : Vector{};
   }
-  __device__ static void Store(void* base, int64_t index, const float (&values)[kSize]) {
+  __device__ static Vector LoadOrOnes(const void* base, int64_t index) {
+    float ones[kSize];
+    GF_UNROLL (i, kSize) ones[i] = 1;
+    return base != nullptr ? Load(base, index) : Of(ones);
+  }
+  __device__ static Vector Of(const float (&values)[kSize]) {
     Bits packed;
     if constexpr (sizeof(T) == 2 && kSize > 1) {
-      GF_UNROLL(i, kSize / 2) reinterpret_cast<uint32_t*>(&packed)[i] = Pack<T>(values[2 * i], values[2 * i + 1]);
+      GF_UNROLL (i, kSize / 2) reinterpret_cast<uint32_t*>(&packed)[i] = Pack<T>(values[2 * i], values[2 * i + 1]);
     } else {
-      GF_UNROLL(i, kSize) reinterpret_cast<T*>(&packed)[i] = values[i];
+      GF_UNROLL (i, kSize) reinterpret_cast<T*>(&packed)[i] = values[i];
     }
-    *reinterpret_cast<Bits*>(static_cast<T*>(base) + index) = packed;
+    return {packed};
+  }
+  __device__ static void Store(void* base, int64_t index, const float (&values)[kSize]) {
+    *reinterpret_cast<Bits*>(static_cast<T*>(base) + index) = Of(values).bits;
   }
   __device__ float operator[](int i) const { return reinterpret_cast<const T*>(&bits)[i]; }
 

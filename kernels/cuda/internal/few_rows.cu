@@ -11,7 +11,7 @@ namespace {
 
 constexpr int kWarps = 8, kRows = 16;
 // A lane takes 8 consecutive k of both operands: a permutation of k, which the sum does not see.
-constexpr int kChunk = 32 * kWarps;
+[[maybe_unused]] constexpr int kChunk = 32 * kWarps;
 
 struct Job {
   int rows, depth, columns, skip_rows;
@@ -34,36 +34,41 @@ __device__ void Multiply(const Job& job, const T* x, float (&shares)[kWarps][kRo
   };
   uint4 w[kChunks][kTiles];
   const auto load_weights = [&](int k) {
-    GF_UNROLL(c, kChunks) GF_UNROLL(t, kTiles)
-    w[c][t] = load(job.weights, blockIdx.x * kColumns + t * 8 + group, job.columns, k + c * kChunk + lane_k);
+    GF_UNROLL (c, kChunks)
+      GF_UNROLL (t, kTiles)
+        w[c][t] = load(job.weights, blockIdx.x * kColumns + t * 8 + group, job.columns, k + c * kChunk + lane_k);
   };
   load_weights(begin);
   for (int k = begin + threadIdx.x / kRows * 64; blockIdx.x == 0 && k < end; k += 32 * kWarps / kRows * 64) {
-    if (const int i = blockIdx.y * kRows + threadIdx.x % kRows; i < job.rows) PrefetchToL2(x + int64_t{i} * job.depth + k);
+    if (const int i = blockIdx.y * kRows + threadIdx.x % kRows; i < job.rows)
+      PrefetchToL2(x + int64_t{i} * job.depth + k);
   }
   wait();
 
   float sums[kTiles][4] = {};
   for (int k = begin;;) {
     uint4 upper[kChunks], lower[kChunks];
-    GF_UNROLL(c, kChunks) {
+    GF_UNROLL (c, kChunks) {
       upper[c] = load(x, row, job.rows, k + c * kChunk + lane_k);
       lower[c] = load(x, row + 8, job.rows, k + c * kChunk + lane_k);
     }
-    GF_UNROLL(c, kChunks) GF_UNROLL(t, kTiles) {
-      Mma<T>(sums[t], {upper[c].x, lower[c].x, upper[c].y, lower[c].y}, w[c][t].x, w[c][t].y);
-      Mma<T>(sums[t], {upper[c].z, lower[c].z, upper[c].w, lower[c].w}, w[c][t].z, w[c][t].w);
-    }
+    GF_UNROLL (c, kChunks)
+      GF_UNROLL (t, kTiles) {
+        Mma<T>(sums[t], {upper[c].x, lower[c].x, upper[c].y, lower[c].y}, w[c][t].x, w[c][t].y);
+        Mma<T>(sums[t], {upper[c].z, lower[c].z, upper[c].w, lower[c].w}, w[c][t].z, w[c][t].w);
+      }
     k += kDepth;
     if (k >= end) break;
     load_weights(k);
   }
-  GF_UNROLL(t, kTiles) GF_UNROLL(h, 2)
-  reinterpret_cast<float2&>(shares[warp][h * 8 + group][t * 8 + quad * 2]) = {sums[t][2 * h], sums[t][2 * h + 1]};
+  GF_UNROLL (t, kTiles)
+    GF_UNROLL (h, 2)
+      reinterpret_cast<float2&>(shares[warp][h * 8 + group][t * 8 + quad * 2]) = {sums[t][2 * h], sums[t][2 * h + 1]};
 }
 
 template <typename T, int kColumns, int kDepth>
-__global__ __launch_bounds__(32 * kWarps, kColumns* kDepth <= 32 * 1024 ? 2 : 1) void FewRows(const Job job, const FcArgs args) {
+__global__ __launch_bounds__(32 * kWarps, kColumns* kDepth <= 32 * 1024 ? 2 : 1) void FewRows(const Job job,
+                                                                                              const FcArgs args) {
 #if __CUDA_ARCH__ >= 800
   using V = Vector<T, 1>;
   constexpr int kItems = kColumns / 16;
@@ -83,50 +88,60 @@ __global__ __launch_bounds__(32 * kWarps, kColumns* kDepth <= 32 * 1024 ? 2 : 1)
     }
     ClusterArrive();
   }
-  const T* skip_row = job.skip_rows > 0 ? static_cast<const T*>(args.skip) + int64_t{row % job.skip_rows} * job.columns : nullptr;
+  const T* skip_row =
+      job.skip_rows > 0 ? static_cast<const T*>(args.skip) + int64_t{row % job.skip_rows} * job.columns : nullptr;
   V bias[kItems], gamma[kItems], beta[kItems], skip[kItems];
-  GF_UNROLL(i, kItems) {
+  GF_UNROLL (i, kItems) {
     const int column = min(first + 16 * i, job.columns - 1);
     bias[i] = V::LoadIfAny(job.bias, column);
-    gamma[i] = V::LoadIfAny(job.norm.gamma, column), beta[i] = V::LoadIfAny(job.norm.beta, column);
+    gamma[i] = V::LoadOrOnes(job.norm.gamma, column), beta[i] = V::LoadIfAny(job.norm.beta, column);
     if (skip_row != nullptr && lane == 0) PrefetchToL2(skip_row + column);
   }
   Multiply<T, kColumns, kDepth>(job, static_cast<const T*>(args.x), shares, [&] {
     if (job.normalizes) ClusterWait();
     WaitForInputs();
-    GF_UNROLL(i, kItems) skip[i] = V::LoadIfAny(inside(i) ? skip_row : nullptr, first + 16 * i);
+    GF_UNROLL (i, kItems) skip[i] = V::LoadIfAny(inside(i) ? skip_row : nullptr, first + 16 * i);
   });
   __syncthreads();
   if (row - local_row % 2 >= job.rows) return;
 
   float sum[kItems] = {};
-  GF_UNROLL(i, kItems) GF_UNROLL(w, kWarps) sum[i] += shares[w][local_row][lane + 16 * i];
+  GF_UNROLL (i, kItems)
+    GF_UNROLL (w, kWarps) sum[i] += shares[w][local_row][lane + 16 * i];
   const int64_t offset = (int64_t{blockIdx.z} * job.rows + row) * job.columns + first;
   if (job.writes_parts) {
-    GF_UNROLL(i, kItems) if (inside(i)) static_cast<float*>(args.y)[offset + 16 * i] = sum[i];
+    GF_UNROLL (i, kItems)
+      if (inside(i)) static_cast<float*>(args.y)[offset + 16 * i] = sum[i];
     return;
   }
-  GF_UNROLL(i, kItems) sum[i] += bias[i][0];
-  WithActivation(job.activation, [&](auto activate) { GF_UNROLL(i, kItems) sum[i] = activate(sum[i]); });
-  GF_UNROLL(i, kItems) sum[i] += skip[i][0];
-  const auto store = [&](void* to) { GF_UNROLL(i, kItems) if (inside(i)) V::Store(to, offset + 16 * i, {sum[i]}); };
+  GF_UNROLL (i, kItems) sum[i] += bias[i][0];
+  WithActivation(job.activation, [&](auto activate) {
+    GF_UNROLL (i, kItems) sum[i] = activate(sum[i]);
+  });
+  GF_UNROLL (i, kItems) sum[i] += skip[i][0];
+  const auto store = [&](void* to) {
+    GF_UNROLL (i, kItems)
+      if (inside(i)) V::Store(to, offset + 16 * i, {sum[i]});
+  };
   if (job.normalizes) {
-    const auto count_of = [&](int block) { return static_cast<float>(max(0, min(kColumns, job.columns - block * kColumns))); };
+    const auto count_of = [&](int block) {
+      return static_cast<float>(max(0, min(kColumns, job.columns - block * kColumns)));
+    };
     Moments own{};
     if (!job.norm.rms) {
-      GF_UNROLL(i, kItems) own.mean += inside(i) ? sum[i] : 0;
+      GF_UNROLL (i, kItems) own.mean += inside(i) ? sum[i] : 0;
       own.mean = __fdividef(LaneSum<16>(own.mean), count_of(blockIdx.x));
     }
-    GF_UNROLL(i, kItems) own.squares += inside(i) ? (sum[i] - own.mean) * (sum[i] - own.mean) : 0;
+    GF_UNROLL (i, kItems) own.squares += inside(i) ? (sum[i] - own.mean) * (sum[i] - own.mean) : 0;
     own.squares = LaneSum<16>(own.squares);
     const bool has_peer = row < job.rows && lane < gridDim.x;
     if (has_peer) own.Send(lane, SharedAddress(&moments[local_row][blockIdx.x]), arrived);
     if (args.sum != nullptr) store(args.sum);
     const float share = 1.f / job.columns;
     arrived.Wait(0);
-    const float2 whole =
-        MeanAndScale<16, 1>({has_peer ? moments[local_row][lane] : Moments{}}, {count_of(lane)}, share, job.norm.epsilon);
-    GF_UNROLL(i, kItems) sum[i] = (sum[i] - whole.x) * whole.y * (job.norm.gamma != nullptr ? gamma[i][0] : 1.f) + beta[i][0];
+    const float2 whole = MeanAndScale<16, 1>({has_peer ? moments[local_row][lane] : Moments{}}, {count_of(lane)}, share,
+                                             job.norm.epsilon);
+    GF_UNROLL (i, kItems) sum[i] = (sum[i] - whole.x) * whole.y * gamma[i][0] + beta[i][0];
   }
   store(args.y);
 #endif
@@ -134,7 +149,8 @@ __global__ __launch_bounds__(32 * kWarps, kColumns* kDepth <= 32 * 1024 ? 2 : 1)
 
 template <typename T, size_t... kIndices>
 auto KernelFor(const FcDesign& design, std::index_sequence<kIndices...>) {
-  void (*kernels[])(Job, FcArgs) = {FewRows<T, kFewRowsShapes[kIndices].columns, kFewRowsShapes[kIndices].depth>..., nullptr};
+  void (*kernels[])(Job, FcArgs) = {FewRows<T, kFewRowsShapes[kIndices].columns, kFewRowsShapes[kIndices].depth>...,
+                                    nullptr};
   const auto fits = [&](FewRowsShape s) { return s.columns == design.tile_columns && s.depth == design.tile_depth; };
   return kernels[std::ranges::find_if(kFewRowsShapes, fits) - kFewRowsShapes];
 }
@@ -147,10 +163,19 @@ absl::StatusOr<ProductLaunch> PrepareFewRows(const Device& device, const FcParam
   });
   if (kernel == nullptr) return absl::InvalidArgumentError("there is no kernel with that tile");
   const int parts = std::max(design.parts, 1);
-  const Job job{static_cast<int>(p.rows), static_cast<int>(p.depth), static_cast<int>(p.columns), static_cast<int>(p.skip_rows),
-                static_cast<int>(RoundUp(CeilDiv(p.depth, parts), 32)), design.parts > 0, p.norm.has_value(), p.activation,
-                p.weights, p.bias, p.norm.value_or(Norm())};
-  const Grid grid{dim3(CeilDiv(p.columns, design.tile_columns), CeilDiv(p.rows, kRows), parts), 32 * kWarps, 0, design.cluster};
+  const Job job{static_cast<int>(p.rows),
+                static_cast<int>(p.depth),
+                static_cast<int>(p.columns),
+                static_cast<int>(p.skip_rows),
+                static_cast<int>(RoundUp(CeilDiv(p.depth, parts), 32)),
+                design.parts > 0,
+                p.norm.has_value(),
+                p.activation,
+                p.weights,
+                p.bias,
+                p.norm.value_or(Norm())};
+  const Grid grid{dim3(CeilDiv(p.columns, design.tile_columns), CeilDiv(p.rows, kRows), parts), 32 * kWarps, 0,
+                  design.cluster};
   GF_CUDA_RETURN_IF_ERROR(ResidentClusters(device, kernel, grid).status());
   return [=](const FcArgs& args, cudaStream_t stream) { return Launch(device, kernel, grid, stream, job, args); };
 }

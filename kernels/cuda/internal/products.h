@@ -21,13 +21,14 @@ struct TileShape {
   int rows, columns;  // A tile of 64 rows has one warpgroup, and also serves 16 or 32. One of 128 has two.
   bool alternating = false;
 };
-inline constexpr TileShape kPlainTiles[] = {{64, 32},   {64, 48},         {64, 64},        {64, 96},
-                                            {64, 128},  {128, 96},        {128, 128},      {128, 192},
-                                            {128, 256}, {128, 128, true}, {128, 192, true}};
-inline constexpr TileShape kNormTiles[] = {{64, 48},   {64, 64},   {64, 96},   {64, 128},        {64, 192},
-                                           {128, 128}, {128, 192}, {128, 256}, {128, 128, true}, {128, 192, true}};
+inline constexpr TileShape kPlainTiles[] = {{64, 32},  {64, 48},   {64, 64},   {64, 96},   {64, 128},
+                                            {128, 96}, {128, 128}, {128, 192}, {128, 256}, {128, 128, true}};
+inline constexpr TileShape kNormTiles[] = {{64, 48},   {64, 64},   {64, 96},   {64, 128},
+                                           {128, 128}, {128, 192}, {128, 256}, {128, 192, true}};
 
 absl::StatusOr<ProductLaunch> PreparePlainTiles(const Device& device, const FcParams& params, const FcDesign& design);
 absl::StatusOr<ProductLaunch> PrepareNormTiles(const Device& device, const FcParams& params, const FcDesign& design);
+
+double EstimatedMicroseconds(const Device& device, const FcParams& params, const FcDesign& design);
 
 }  // namespace graphfuse::kernels::cuda

@@ -1,4 +1,4 @@
-// Which designs can serve an Fc, and which is likely to be the fastest.
+// Which designs can serve an Fc.
 #include <algorithm>
 
 #include "graphfuse/kernels/cuda/internal/checks.h"
@@ -21,7 +21,7 @@ void AddSplits(const Device& device, const FcParams& p, FcDesign design, std::ve
 }
 
 void AddFewRows(const Device& device, const FcParams& p, std::vector<FcDesign>& designs) {
-  if (device.capability < 80 || p.depth % 8 != 0 || p.rows > 256) return;
+  if (device.capability < 80 || p.depth % 8 != 0 || p.rows > 128) return;
   for (const auto [columns, depth] : kFewRowsShapes) {
     FcDesign design{.product = Product::kFewRows, .tile_rows = 16, .tile_columns = columns, .tile_depth = depth};
     if (p.norm) AddSplits(device, p, design, designs);
@@ -32,23 +32,19 @@ void AddFewRows(const Device& device, const FcParams& p, std::vector<FcDesign>& 
   }
 }
 
-// Adds `design` with each height, depth and share of memory that its shape allows.
+// Calls `add` with each height, depth and share of memory that may suit a shape.
 template <typename Add>
 void ForEachStaging(const FcParams& p, const TileShape& shape, Add add) {
   FcDesign design{.product = Product::kTiles, .tile_columns = shape.columns, .alternating = shape.alternating};
-  for (const int rows : {32, 64, 128}) {
-    if ((rows == 128) != (shape.rows == 128) || (rows > 32 && rows >= 2 * p.rows) || p.rows <= 16 ||
-        p.rows > 32 * rows * (rows == 128 ? p.rows : 1))
-      continue;
-    design.tile_rows = rows;
-    for (const int depth : {64, 128, 256}) {
-      if (rows == 128 ? depth > 64 : depth == 64 && shape.columns < 96) continue;
-      design.tile_depth = depth;
-      for (const int kilobytes : {112, 227}) {
-        design.shared_kilobytes = kilobytes;
-        if (rows < 128 || kilobytes == 227) add(design);
-      }
-    }
+  const auto add_with = [&](int rows, int depth, int kilobytes) {
+    design.tile_rows = rows, design.tile_depth = depth, design.shared_kilobytes = kilobytes;
+    add(design);
+  };
+  if (shape.rows == 128) return p.rows > 64 ? add_with(128, 64, 227) : void();
+  for (const int rows : {32, 64}) {
+    if (p.rows <= rows / 2 || p.rows > 32 * rows) continue;
+    for (int depth = shape.columns < 96 ? 128 : 64; depth <= 256; depth *= 2)
+      add_with(rows, depth, 112), add_with(rows, depth, 227);
   }
 }
 
@@ -56,16 +52,8 @@ void AddTiles(const Device& device, const FcParams& p, std::vector<FcDesign>& de
   if (!device.is_hopper() || p.depth % 64 != 0 || p.columns % 8 != 0) return;
   for (const TileShape& shape : kPlainTiles) {
     ForEachStaging(p, shape, [&](FcDesign design) {
-      for (const int cluster : {1, 2}) {
-        if (CeilDiv(p.columns, shape.columns) % cluster != 0 || (cluster > 1 && shape.rows == 64)) continue;
-        design.cluster = cluster, design.shares_x = cluster > 1;
-        design.one_launch = !p.norm && SkipIsWhole(p);
-        if (p.norm && shape.rows == 64) {
-          AddSplits(device, p, design, designs);
-        } else {
-          designs.push_back(design);
-        }
-      }
+      design.one_launch = !p.norm && SkipIsWhole(p);
+      p.norm&& shape.rows == 64 ? AddSplits(device, p, design, designs) : designs.push_back(design);
     });
   }
   for (const TileShape& shape : kNormTiles) {
@@ -91,6 +79,8 @@ std::vector<FcDesign> Fc::Designs(const Device& device, const FcParams& p) {
     AddFewRows(device, p, designs);
     AddTiles(device, p, designs);
   }
+  std::ranges::stable_sort(designs, {},
+                           [&](const FcDesign& design) { return EstimatedMicroseconds(device, p, design); });
   return designs;
 }
 
