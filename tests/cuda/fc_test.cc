@@ -160,7 +160,7 @@ TEST_P(FcTest, ActivationsAndAResidual) {
 }
 
 TEST_P(FcTest, ManyTilesForEachBlock) {
-  ExpectEveryDesign({.rows = 40001, .depth = 192, .columns = 384, .sum = true, .period = 67});
+  ExpectEveryDesign({.rows = 20001, .depth = 192, .columns = 768, .sum = true, .period = 67});
   ExpectEveryDesign(
       {.rows = 20001, .depth = 448, .columns = 768, .norm = false, .activation = Activation::kGelu, .period = 67});
 }

@@ -63,8 +63,8 @@ void AddTiles(const Device& device, const FcParams& p, std::vector<FcDesign>& de
     ForEachStaging(p, shape, [&](FcDesign design) {
       design.one_launch = true;
       design.cluster = p.columns / shape.columns;
-      designs.push_back(design);
-      design.shares_x = true;
+      // It keeps the blocks in step, which pays only where it saves much traffic.
+      design.shares_x = shape.rows == 128 && design.cluster > 3;
       designs.push_back(design);
     });
   }

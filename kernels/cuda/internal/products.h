@@ -23,8 +23,7 @@ struct TileShape {
 };
 inline constexpr TileShape kPlainTiles[] = {{64, 32},  {64, 48},   {64, 64},   {64, 96},   {64, 128},
                                             {128, 96}, {128, 128}, {128, 192}, {128, 256}, {128, 128, true}};
-inline constexpr TileShape kNormTiles[] = {{64, 48},   {64, 64},   {64, 96},   {64, 128},
-                                           {128, 128}, {128, 192}, {128, 256}, {128, 192, true}};
+inline constexpr TileShape kNormTiles[] = {{64, 48}, {64, 64}, {64, 96}, {64, 128}, {128, 128}, {128, 192}, {128, 256}};
 
 absl::StatusOr<ProductLaunch> PreparePlainTiles(const Device& device, const FcParams& params, const FcDesign& design);
 absl::StatusOr<ProductLaunch> PrepareNormTiles(const Device& device, const FcParams& params, const FcDesign& design);
