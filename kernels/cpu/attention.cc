@@ -201,25 +201,30 @@ class HeadWorker {
 
   // y = softmax(transpose(scores)) * v. The weights are divided by their sum only afterwards.
   void Mix(int64_t queries, Range keys, MutableRows y) {
-    float* const weights = scores_ + keys.begin * kPanelColumns;
     float reciprocals[kPanelColumns + kStripRows] = {};
-    WeighScores(weights, keys.size(), queries, reciprocals);
+    WeighScores(scores_, keys, queries, reciprocals);
     for (int64_t i = 0; p_.zero_nan_weights && i < queries; ++i) {
       if (!std::isnan(reciprocals[i])) continue;
       reciprocals[i] = 1;
-      for (int64_t key = 0; key < keys.size(); ++key) weights[key * kPanelColumns + i] = 0;
+      for (int64_t key = keys.begin; key < keys.end; ++key) scores_[key * kPanelColumns + i] = 0;
     }
     PackValues(keys);
-    const RowTable table({weights, 1}, queries);
-    for (int64_t j = 0; j < p_.value_size; j += kPanelColumns) {
-      MultiplyPanel({.rows = queries,
-                     .columns = std::min(kPanelColumns, p_.value_size - j),
-                     .a = table.Operand(keys.size(), kPanelColumns),
-                     .depths = {0, keys.size()},
-                     .panel = values_ + j * p_.keys + keys.begin * kPanelColumns,
-                     .row_scales = reciprocals,
-                     .c = y.From(0, j)});
-    }
+    // Short sums round less, and their weights stay in the first cache.
+    constexpr int64_t kPartKeys = 128;
+    ForEachRun(keys, kPartKeys, [&](int64_t part, Range run) {
+      const int64_t first = part * kPartKeys + run.begin;
+      const RowTable table({scores_ + first * kPanelColumns, 1}, queries);
+      for (int64_t j = 0; j < p_.value_size; j += kPanelColumns) {
+        MultiplyPanel({.rows = queries,
+                       .columns = std::min(kPanelColumns, p_.value_size - j),
+                       .a = table.Operand(run.size(), kPanelColumns),
+                       .depths = {0, run.size()},
+                       .panel = values_ + j * p_.keys + first * kPanelColumns,
+                       .row_scales = reciprocals,
+                       .epilogue = {.addend = first > keys.begin ? y.From(0, j) : MutableRows()},
+                       .c = y.From(0, j)});
+      }
+    });
   }
 
   const AttentionParams& p_;

@@ -118,6 +118,22 @@ TEST(AttentionTest, TakesEachKindOfMask) {
   }
 }
 
+TEST(AttentionTest, KeepsManySmallWeightsBesideALargeOne) {
+  // Each of the other weights is below half a unit in the last place of the first.
+  constexpr int64_t kKeys = 4096;
+  AttentionCase c(1, 1, 1, 1, kKeys, 1, 2);
+  c.q = {0};
+  c.Mask(MaskKind::kFloat, false, false, [](int64_t, int64_t, int64_t j) { return j == 0 ? 0 : -17; });
+  std::ranges::fill(c.v, 1);
+  for (int64_t j = 1; j < kKeys; ++j) c.v[2 * j] = 0;
+  // At most the first part of each sum is lost, where a running sum would lose all 4095.
+  const double small = std::exp(-17.0), tolerance = 128 * small + 128 * kRounding;
+  ExpectEverywhere({{1 / (1 + (kKeys - 1) * small), tolerance}, {1, tolerance}}, [&](ThreadPool& pool, float* y) {
+    const Scratch scratch(AttentionScratchSize(c.p, pool.threads()));
+    Attention(c.p, {c.q.data(), c.k.data(), c.v.data(), c.mask.data(), y, scratch.floats()}, pool);
+  });
+}
+
 TEST(AttentionTest, AddsABias) {
   AttentionCase c(2, 3, 1, 33, 20, 8, 8);
   c.Mask(MaskKind::kFloat, true, true, [](int64_t, int64_t, int64_t) { return 0; });

@@ -16,24 +16,30 @@ namespace {
 
 // A NaN reaches the whole column through the sum, whatever Max made of it.
 template <int kVectors>
-HWY_INLINE void WeighColumns(float* first, int64_t keys, float* reciprocals) {
-  float* const end = first + keys * kPanelColumns;
-  Vector largest[kVectors], sums[kVectors];
+HWY_INLINE void WeighColumns(float* panel, Range keys, float* reciprocals) {
+  const auto at = [panel](int64_t key, int j) { return panel + key * kPanelColumns + j * kLanes; };
+  Vector largest[kVectors], sums[kVectors], parts[kVectors];
   GF_UNROLL for (int j = 0; j < kVectors; ++j) largest[j] = Splat(-INFINITY), sums[j] = Splat(0);
-  for (const float* row = first; row != end; row += kPanelColumns) {
-    GF_UNROLL for (int j = 0; j < kVectors; ++j) largest[j] = hn::Max(Read(row + j * kLanes), largest[j]);
+  for (int64_t key = keys.begin; key < keys.end; ++key) {
+    GF_UNROLL for (int j = 0; j < kVectors; ++j) largest[j] = hn::Max(Read(at(key, j)), largest[j]);
   }
-  for (float* row = first; row != end; row += kPanelColumns) {
-    GF_UNROLL for (int j = 0; j < kVectors; ++j) {
-      const Vector weight = ExpOrZero(Read(row + j * kLanes) - largest[j]);
-      Write(weight, row + j * kLanes);
-      sums[j] = sums[j] + weight;
+  // One key often has nearly all the weight, and the others would round away beside it if they were added one by one.
+  constexpr int64_t kPartKeys = 32;
+  for (int64_t key = keys.begin; key < keys.end;) {
+    GF_UNROLL for (Vector& part : parts) part = Splat(0);
+    for (const int64_t end = std::min(keys.end, RoundUp(key + 1, kPartKeys)); key < end; ++key) {
+      GF_UNROLL for (int j = 0; j < kVectors; ++j) {
+        const Vector weight = ExpOrZero(Read(at(key, j)) - largest[j]);
+        Write(weight, at(key, j));
+        parts[j] = parts[j] + weight;
+      }
     }
+    GF_UNROLL for (int j = 0; j < kVectors; ++j) sums[j] = sums[j] + parts[j];
   }
   GF_UNROLL for (int j = 0; j < kVectors; ++j) Write(Splat(1) / sums[j], reciprocals + j * kLanes);
 }
 
-void WeighScoresSimd(float* panel, int64_t keys, int64_t columns, float* reciprocals) {
+void WeighScoresSimd(float* panel, Range keys, int64_t columns, float* reciprocals) {
   int64_t j = 0;
   for (; columns - j > kLanes; j += 2 * kLanes) WeighColumns<2>(panel + j, keys, reciprocals + j);
   if (j < columns) WeighColumns<1>(panel + j, keys, reciprocals + j);
@@ -84,7 +90,7 @@ HWY_EXPORT(HideFutureSimd);
 HWY_EXPORT(LargestOfColumnsSimd);
 HWY_EXPORT(AllBelowSimd);
 
-void WeighScores(float* panel, int64_t keys, int64_t columns, float* reciprocals) {
+void WeighScores(float* panel, Range keys, int64_t columns, float* reciprocals) {
   HWY_DYNAMIC_DISPATCH(WeighScoresSimd)(panel, keys, columns, reciprocals);
 }
 

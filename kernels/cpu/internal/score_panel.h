@@ -6,8 +6,9 @@
 
 namespace graphfuse::kernels {
 
-// Turns each of the first `columns` of a panel into exp(x - max(x)), and gives the reciprocal of its sum.
-void WeighScores(float* panel, int64_t keys, int64_t columns, float* reciprocals);
+// Turns the rows `keys` of each of the first `columns` of a panel into exp(x - max(x)), and gives the reciprocal of its
+// sum.
+void WeighScores(float* panel, Range keys, int64_t columns, float* reciprocals);
 
 // Sets a score to `value` where the mask's panel is negative.
 void FillScores(float* panel, const float* mask, int64_t keys, float value);
