@@ -46,6 +46,7 @@ constexpr Entry kPipeline[] = {
      "A gather that takes every element in order becomes a reshape."},
     {Stage::kSimplify, "narrow_broadcast_pass", NarrowBroadcasts,
      "Leaves a tensor small where its reader broadcasts it anyway, as with most masks."},
+    {Stage::kSimplify, "scalar_operand_pass"},
 
     // Spelled-out forms come first, before their constants are folded into the ops around them.
     {Stage::kFuse, "scale_expansion_pass"},
@@ -56,6 +57,7 @@ constexpr Entry kPipeline[] = {
     {Stage::kFuse, "gelu_fuse_pass"},
     {Stage::kFuse, "silu_fuse_pass"},
     {Stage::kFuse, "hard_swish_fuse_pass"},
+    {Stage::kFuse, "hard_sigmoid_fuse_pass", nullptr, "", /*on_request=*/true},
     {Stage::kFuse, "rotary_embedding_fuse_pass"},
     {Stage::kFuse, "pad_conv_fuse_pass"},
     {Stage::kFuse, "conv_bias_fuse_pass"},

@@ -71,6 +71,21 @@ def convolutions(data, weight):
     return [rows.reshape([0, 4, 6, 6]) * weight(4, 1, 1)]
 
 
+def small_operands(data, _):
+    """Tempts us with what Paddle's oneDNN kernels get wrong: a dividend that is broadcast, and a constant of rank 0."""
+    x, row = data("x", floats(BATCH, 4, 6) ** 2 + 1), data("row", floats(BATCH, 1, 6))
+    return [paddle.expand(row, [BATCH, 4, 6]) / x, row * paddle.reciprocal(paddle.sqrt(x)), paddle.full_like(x, 2) - x]
+
+
+def check_with_onednn(model, feed, folder):
+    feed = in_order(model, feed)
+    assert_same(run_paddle(optimize(model, folder / "out"), feed, onednn=True), run_paddle(model, feed))
+
+
+def in_order(model, feed):
+    return {name: feed[name] for name in report("inspect", model)["inputs"]}
+
+
 # Some of the ops that each block must be left with, under graphfuse and under paddle-gpu.
 EXPECTED = {
     encoder: (
@@ -89,7 +104,7 @@ EXPECTED = {
 
 def check_targets(block, model, feed, folder):
     """Each target's output gives stock Paddle's answers: in our executor, turned back, and in Paddle if it says so."""
-    feed = {name: feed[name] for name in report("inspect", model)["inputs"]}
+    feed = in_order(model, feed)
     wanted = run_paddle(model, feed)
     expected = dict(zip(["graphfuse", "paddle-gpu"], EXPECTED[block], strict=True))
     for target in ("portable", "paddle-cpu", "paddle-gpu", "graphfuse"):

@@ -56,8 +56,8 @@ def run(model, feed, *flags):
             return dict(arrays)
 
 
-def run_paddle(model, feed, lod=None):
-    """Stock Paddle's outputs with its own passes off. It runs twice, since a folded counter shows only then."""
+def run_paddle(model, feed, lod=None, onednn=False):
+    """Stock Paddle's outputs with its passes off unless `onednn`. It runs twice, to show a folded counter."""
     from paddle import inference
 
     combined = [file for file in (model.with_suffix(".pdiparams"), model.with_name("__params__")) if file.exists()]
@@ -67,8 +67,10 @@ def run_paddle(model, feed, lod=None):
         config = inference.Config(str(model), str(combined[0]) if combined else "")
     config.disable_gpu()
     config.disable_glog_info()
-    config.switch_ir_optim(False)
-    if hasattr(config, "disable_mkldnn"):
+    config.switch_ir_optim(onednn)
+    if onednn:
+        config.enable_mkldnn()
+    elif hasattr(config, "disable_mkldnn"):
         config.disable_mkldnn()
     config.delete_pass("constant_folding_pass")  # Paddle 3 runs it regardless of the switch.
     predictor = inference.create_predictor(config)

@@ -245,6 +245,7 @@ Refusal LowerLookups(CoreOp& core, NativeOp& native) {
 
 constexpr Hook kHooks[] = {
     {"lookups", LiftLookups, LowerLookups},
+    {"divide", nullptr, LowerDivide},
     {"where", nullptr, LowerWhere},
     {"cast", LiftCast, LowerCast},
     {"dtype", LiftDType, LowerDType},
@@ -286,6 +287,14 @@ Refusal SetDTypeName(int64_t code, std::string_view attribute, CoreOp& core) {
   if (dtype == DType::kUnknown) return fmt::format("dtype {} is not one that we compute with", code);
   core.attributes.Set(attribute, std::string(NameOf(dtype)));
   return kDone;
+}
+
+Refusal LowerDivide(CoreOp& core, NativeOp&) {
+  const Type &dividend = core.node->operand(0)->type(), &result = core.node->result()->type();
+  const bool may_widen = IsFloat(result.dtype) && result.has_rank() && dividend.shape != result.shape;
+  return may_widen && core.node->provenance().record < 0
+             ? Refusal("with oneDNN it is wrong for a dividend that is broadcast")
+             : kDone;
 }
 
 Refusal CountAxisFromTheFront(NativeOp& native) {

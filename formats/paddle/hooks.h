@@ -24,6 +24,8 @@ Type WithoutDims(Type declared);
 std::string_view NameIn(const NativeOp& native, std::string_view old_name, std::string_view new_name);
 // Sets a core op's attribute to the dtype that has this number.
 Refusal SetDTypeName(int64_t code, std::string_view attribute, CoreOp& core);
+Refusal LowerDivide(CoreOp& core, NativeOp& native);
+
 // For a split into equal parts, whose kernel fails on a negative axis.
 Refusal CountAxisFromTheFront(NativeOp& native);
 // Takes the steps out of a slice if all are 1.

@@ -18,6 +18,7 @@ Refusal SetDTypeAttribute(NativeOp& native, DType dtype) {
 
 // PIR's binary ops have no axis, so a constant gets the dims of 1 that put it there. Paddle fuses a bias of this form.
 Refusal LowerBroadcast(CoreOp& core, NativeOp& native) {
+  if (Refusal why = core.def->type == "elementwise_div" ? paddle::LowerDivide(core, native) : kDone) return why;
   const auto axis = core.Take<int64_t>("axis");
   if (axis == -1) return kDone;
   const Type x = native.input("X").type();

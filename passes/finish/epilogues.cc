@@ -86,13 +86,17 @@ bool GrowConv(Candidate& candidate, const Node& node) {
   if (candidate.attributes.Find("residual_last")) return false;
   const bool has_affine = candidate.gain || candidate.shift;
   if (!has_affine && AddActivation(candidate, node)) return true;
-  if (!candidate.residual && (candidate.residual = AsResidual(node, x))) {
+  if (Value* residual = candidate.residual ? nullptr : AsResidual(node, x)) {
+    candidate.residual = residual;
     if (candidate.nodes.size() > 1) candidate.attributes.Set("residual_last", true);
     return true;
   }
+  const bool scales = node.op() == "elementwise_mul";
+  if (scales ? has_affine : candidate.shift.has_value()) return false;
   const int channel_axis = candidate.attributes.Get<bool>("channels_last") ? x->type().rank() - 1 : 1;
-  if (!has_affine && (candidate.gain = AsPerChannel(node, "elementwise_mul", x, channel_axis))) return true;
-  return !candidate.shift && (candidate.shift = AsPerChannel(node, "elementwise_add", x, channel_axis));
+  std::optional<Tensor>& numbers = scales ? candidate.gain : candidate.shift;
+  numbers = AsPerChannel(node, scales ? "elementwise_mul" : "elementwise_add", x, channel_axis);
+  return numbers.has_value();
 }
 
 // Grows `start` along its only readers, and makes the longest fused op that is not refused.

@@ -43,3 +43,7 @@ def test_paddle_accepts_the_ops_that_it_runs_only_on_a_gpu(block, op, tmp_path):
         needed = {slot.name for slot in theirs if not slot.dispensable}
         assert needed <= {slot.parameter for slot in ours} <= {slot.name for slot in theirs}
     assert {(attr.name, attr.type) for attr in found.attrs} <= {(attr.name, attr.type) for attr in known.attrs}
+
+
+def test_operands_stay_as_onednn_needs_them(tmp_path):
+    paddle_blocks.check_with_onednn(*save(paddle_blocks.small_operands, tmp_path / "in"), tmp_path)

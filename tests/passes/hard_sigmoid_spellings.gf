@@ -1,6 +1,6 @@
 # Each way to spell hard_sigmoid, and hard_swish from it only at the slope 1/6.
 # passes: all
-# target: portable graphfuse
+# target: graphfuse onnxruntime paddle-cpu paddle-gpu
 # ops: elementwise_mul=1 hard_sigmoid=3 hard_swish=3
 graph(x: f32[B, 8]) {
   s = elementwise_add(x, 3.0)

@@ -225,3 +225,18 @@ def test_a_fault_in_a_target_file_is_named_with_its_line(text, pieces, tmp_path)
     file.write_text(f'name: "mine"\n\n{text}')
     place = f"{file}:" if text.startswith("wants") else f"{file}:3"
     assert_refused(tmp_path, ["optimize", path, "-o", tmp_path / "out", "--target", file], place, *pieces)
+
+
+@pytest.mark.parametrize(
+    ("target", "opset", "types"),
+    [
+        ("portable", 11, ["Add", "Clip", "Mul", "Div"]),
+        ("portable", 14, ["HardSwish"]),
+        ("onnxruntime", 11, ["HardSigmoid", "Mul"]),
+    ],
+)
+def test_hard_swish_is_spelled_for_the_runtime(target, opset, types, tmp_path):
+    text = """g (float[B, 8] x) => (float[B, 8] y) {
+        s = Add(x, three)   c = Clip(s, zero, six)   d = Div(c, six)   y = Mul(x, d) }"""
+    path = save(model_of(text, opset, zero=np.float32(0), three=np.float32(3), six=np.float32(6)), tmp_path)
+    assert op_types(optimize_and_judge(path, [{"x": normal(4, 8) * 3}], "--target", target)) == types

@@ -26,3 +26,7 @@ def test_paddle_accepts_the_ops_that_it_runs_only_on_a_gpu(tmp_path):
         op = ops[f"pd_op.{name}"]
         assert (op.num_operands(), op.num_results()) == (len(op.get_input_names()), len(op.get_output_names()))
         assert set(op.get_attr_names()) <= set(op.attrs())
+
+
+def test_operands_stay_as_onednn_needs_them(tmp_path):
+    paddle_blocks.check_with_onednn(*save_block(paddle_blocks.small_operands, tmp_path), tmp_path)
