@@ -41,7 +41,7 @@ constexpr Entry kPipeline[] = {
     {Stage::kSimplify, "sibling_slice_pass", MergeSiblingSlices,
      "Slices that together cover an axis become one split."},
     {Stage::kSimplify, "shape_source_pass", ReadSizesAtTheirSource,
-     "Reads each size from the earliest tensor that has it."},
+     "Reads each size from the input that it comes from."},
     {Stage::kSimplify, "identity_gather_pass", RemoveIdentityGathers,
      "A gather that takes every element in order becomes a reshape."},
     {Stage::kSimplify, "narrow_broadcast_pass", NarrowBroadcasts,

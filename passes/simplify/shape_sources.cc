@@ -23,18 +23,19 @@ std::optional<Source> Among(std::span<Value* const> values, const Dims& dims) {
   return std::nullopt;
 }
 
-// The earliest value before x that has the `sizes` side by side in its shape.
+// An input, an argument or a variable's value before x that has the `sizes` side by side in its shape. A computed
+// tensor will not do: one more reader could keep it from fusing away.
 std::optional<Source> SourceOf(const Graph& graph, const Value& x, const Value& sizes) {
   const std::optional<Dims>& dims = sizes.type().contents;
   if (!dims || dims->empty() || sizes.uses().empty()) return std::nullopt;
   if (const std::optional<Source> input = Among(graph.inputs(), *dims)) return input;
-  std::optional<Source> earliest;
-  for (const Node* node = x.producer(); node && !node->is_opaque(); node = earliest->value->producer()) {
+  for (const Node* node = x.producer(); !node->is_opaque();) {
     const std::optional<Source> earlier = Among(node->operands(), *dims);
     if (!earlier) break;
-    earliest = earlier;
+    node = earlier->value->producer();
+    if (node == nullptr || node->op() == kLoadOp) return earlier;
   }
-  return earliest;
+  return std::nullopt;
 }
 
 absl::StatusOr<Value*> ShapeOf(Builder& builder, Value* x, const Node& like, int64_t start, int64_t end) {

@@ -34,7 +34,7 @@ absl::Status RemoveIdentityGathers(PassContext& context);
 // An elementwise op that broadcasts anyway reads a tensor as it was before it was expanded or filled.
 absl::Status NarrowBroadcasts(PassContext& context);
 
-// A size is read from the earliest tensor that has it, so that the later ones are free to fuse away.
+// A size is read from the input that it comes from, so that later tensors are free to fuse away.
 absl::Status ReadSizesAtTheirSource(PassContext& context);
 
 // For a node whose result is its first operand under another shape: spells it as the shortest reshape, if any is
