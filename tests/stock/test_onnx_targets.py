@@ -113,11 +113,25 @@ def test_a_softmax_of_halves_that_is_cast_to_floats(tmp_path):
     assert op_types(out) == ["Mul", "Transpose", "sdpa"]
 
 
-def test_onnxruntime_gets_its_own_ops_only_where_they_pay(tmp_path):
+def test_onnxruntime_gets_its_own_ops(tmp_path):
     decoder = op_types(optimize(save(block("decoder"), tmp_path), tmp_path / "decoder", "--target", "onnxruntime"))
     assert (decoder.count("MultiHeadAttention"), decoder.count("RotaryEmbedding")) == (1, 2)
     encoder = op_types(optimize(save(block("encoder"), tmp_path), tmp_path / "encoder", "--target", "onnxruntime"))
-    assert encoder.count("Sum") == 2 and not {"MultiHeadAttention", "IsNaN"} & set(encoder)
+    assert (encoder.count("Sum"), encoder.count("MultiHeadAttention"), encoder.count("IsNaN")) == (2, 1, 0)
+
+
+@pytest.mark.parametrize("biased", ["qv", "qkv"])
+def test_onnxruntime_adds_the_biases_within_its_attention(biased, tmp_path):
+    model = block("encoder")
+    for role in biased:
+        index, product = next((i, node) for i, node in enumerate(model.graph.node) if node.output == [f"{role}3"])
+        product.output[0] = f"{role}2"
+        model.graph.node.insert(index + 1, onnx.helper.make_node("Add", [f"{role}2", f"b{role}"], [f"{role}3"]))
+        model.graph.initializer.append(onnx.numpy_helper.from_array(normal(16), f"b{role}"))
+    path, inputs = save(model, tmp_path), feeds()
+    out = optimize_and_judge(path, inputs, "--target", "onnxruntime")
+    assert next(node for node in onnx.load(out).graph.node if node.op_type == "MultiHeadAttention").input[3]
+    assert_same(run(out, inputs[0]), run_stock(path, inputs[0]))
 
 
 def test_the_same_ops_from_another_tool_pass_through(tmp_path):
