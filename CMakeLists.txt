@@ -19,7 +19,7 @@ find_package(Protobuf REQUIRED)
 find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
-find_package(pthreadpool REQUIRED)
+find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 # Debian's CMake package for libzip insists on its command-line tools.
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)

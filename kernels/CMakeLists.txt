@@ -1,4 +1,4 @@
-graphfuse_folder(kernels PUBLIC absl::function_ref PRIVATE hwy::hwy pthreadpool::pthreadpool EXCEPT cuda/)
+graphfuse_folder(kernels PUBLIC absl::function_ref PRIVATE hwy::hwy Threads::Threads EXCEPT cuda/)
 if(GRAPHFUSE_CUDA)
   add_subdirectory(cuda)
 endif()
