@@ -13,13 +13,53 @@ constexpr int64_t kMostScanned = 1 << 22;
 
 bool IsOneOf(const Node& node, std::initializer_list<std::string_view> ops) { return Contains(ops, node.op()); }
 
-bool ComesFromProduct(const Value& value, int depth) {
+// The product of queries and keys that a value is made from, or null.
+const Node* ProductBehind(const Value& value, int depth) {
   const Node* node = value.producer();
-  if (node == nullptr || depth > kMaxDepth) return false;
-  if (node->op() == "matmul") return !node->operand(1)->is_constant();
-  return IsOneOf(*node, {"elementwise_add", "elementwise_mul", "elementwise_div", "where", "cast"}) &&
-         std::ranges::any_of(node->operands(),
-                             [&](const Value* operand) { return ComesFromProduct(*operand, depth + 1); });
+  if (node == nullptr || depth > kMaxDepth) return nullptr;
+  if (node->op() == "matmul") return node->operand(1)->is_constant() ? nullptr : node;
+  if (!IsOneOf(*node, {"elementwise_add", "elementwise_mul", "elementwise_div", "where", "cast"})) return nullptr;
+  for (const Value* operand : node->operands()) {
+    if (const Node* product = ProductBehind(*operand, depth + 1)) return product;
+  }
+  return nullptr;
+}
+
+// The x of which a value is a projection by constants, rearranged. With `every_row`, none of its rows may be dropped.
+const Value* ProjectedFrom(const Value* value, bool every_row) {
+  const auto is_finite = [](const Value* operand) {
+    return !operand || (operand->data() && operand->data()->AllFinite());
+  };
+  for (int depth = 0; depth < 2 * kMaxDepth && value->producer() != nullptr; ++depth) {
+    const Node& node = *value->producer();
+    if (node.operands().empty()) break;
+    if (IsOneOf(node, {"fc", "matmul"})) {
+      const auto is_fixed = [](const Value* operand) { return !operand || operand->is_constant(); };
+      const bool projects = std::ranges::all_of(node.operands().subspan(1), is_fixed) &&
+                            node.attributes().Get<std::string>("activation_type").empty();
+      return projects ? node.operand(0) : nullptr;
+    }
+    const bool is_arithmetic = IsOneOf(node, {"elementwise_add", "elementwise_mul", "elementwise_div"});
+    const int other = is_arithmetic && node.operand(0)->is_constant();
+    const bool keeps_rows = IsReshape(node.op()) || IsOneOf(node, {"transpose", "expand", "rotary_embedding"}) ||
+                            (is_arithmetic && is_finite(node.operand(1 - other)));
+    if (!keeps_rows && (every_row || !IsOneOf(node, {"slice", "gather", "split"}))) break;
+    value = node.operand(other);
+  }
+  return nullptr;
+}
+
+// is_self_attention(scores, v): whether q, k and v are projections of one tensor.
+absl::StatusOr<Term> IsSelfAttention(const Values& values, Builder*) {
+  const Node* product = ProductBehind(*values[0], 0);
+  const Value* source = ProjectedFrom(values[1], true);
+  const auto shares_it = [&](const Value* operand) {
+    const Value* own = ProjectedFrom(operand, false);
+    // A classifier's last layer projects only some rows into queries.
+    return own == source || (own && own->producer() && IsOneOf(*own->producer(), {"slice", "gather"}) &&
+                             own->producer()->operand(0) == source);
+  };
+  return product != nullptr && source != nullptr && std::ranges::all_of(product->operands(), shares_it);
 }
 
 // A bound on the magnitude that masks can give to a value. A product counts as small: it is away from overflow.
@@ -70,10 +110,11 @@ absl::StatusOr<Term> IsCausal(const Values& values, Builder*) {
 }  // namespace
 
 Callbacks ScoreCallbacks() {
-  return {
-      {"is_scores", OnTensors(1, [](const Values& values, Builder*) { return Term(ComesFromProduct(*values[0], 0)); })},
-      {"mask_reach", OnTensors(1, [](const Values& values, Builder*) { return Term(ReachOf(*values[0], 0)); })},
-      {"is_causal", OnTensors(3, IsCausal)}};
+  return {{"is_scores",
+           OnTensors(1, [](const Values& values, Builder*) { return Term(ProductBehind(*values[0], 0) != nullptr); })},
+          {"mask_reach", OnTensors(1, [](const Values& values, Builder*) { return Term(ReachOf(*values[0], 0)); })},
+          {"is_self_attention", OnTensors(2, IsSelfAttention)},
+          {"is_causal", OnTensors(3, IsCausal)}};
 }
 
 }  // namespace graphfuse

@@ -126,3 +126,10 @@ def test_verify_looks_at_every_output(tmp_path, other, cause):
 )
 def test_a_wrong_flag_is_named(model, tmp_path, flag, cause, status):
     assert_refused(tmp_path, ["optimize", model, "-o", tmp_path / "out", flag], cause, status=status)
+
+
+def test_cuda_is_declined_where_no_card_is_visible(model, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    for command in ("bench", "verify"):
+        assert "CUDA" in graphfuse(command, model, "--device", "cuda", status=CANNOT_RUN).stderr
+    assert "--device cuda" in graphfuse("bench", model, "--precision", "f16", status=WRONG_USAGE).stderr
