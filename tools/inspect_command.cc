@@ -47,7 +47,7 @@ absl::Status PassesCommand(const Arguments& arguments) {
   Json json = Json::array();
   for (const Pass& pass : passes) {
     json.push_back({{"name", pass.name}, {"stage", NameOf(pass.stage)}, {"doc", pass.doc}});
-    if (!arguments.json) fmt::print("{:<36}{:<10}{}\n", pass.name, NameOf(pass.stage), pass.doc);
+    if (!arguments.json) fmt::print("{:<40}{:<10}{}\n", pass.name, NameOf(pass.stage), pass.doc);
   }
   if (arguments.json) PrintJson(json);
   return absl::OkStatus();

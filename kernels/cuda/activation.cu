@@ -19,22 +19,22 @@ __global__ __launch_bounds__(kThreads) void Activate(const ActivationArgs a) {
   WaitForInputs();
   if (first >= a.rows) return;
   V x[kRows], gate[kRows];
-  GF_UNROLL (r, kRows) {
+  GF_FOR (r, kRows) {
     const int64_t index = min(first + r, a.rows - 1) * pitch + column;
     x[r] = V::Load(a.x, index);
     if constexpr (kGated) gate[r] = V::Load(a.x, index + a.columns);
   }
-  GF_UNROLL (r, kRows) {
+  GF_FOR (r, kRows) {
     float y[kSize];
-    GF_UNROLL (i, kSize) y[i] = x[r][i] + bias[i];
+    GF_FOR (i, kSize) y[i] = x[r][i] + bias[i];
     WithActivation(a.activation, [&](auto activate) {
-      GF_UNROLL (i, kSize) y[i] = activate(y[i]);
+      GF_FOR (i, kSize) y[i] = activate(y[i]);
     });
     if constexpr (kGated)
-      GF_UNROLL (i, kSize) y[i] *= gate[r][i] + gate_bias[i];
+      GF_FOR (i, kSize) y[i] *= gate[r][i] + gate_bias[i];
     if (a.skip != nullptr) {
       const V skip = V::Load(a.skip, static_cast<int>(first + r) % static_cast<int>(a.skip_rows) * a.columns + column);
-      GF_UNROLL (i, kSize) y[i] += skip[i];
+      GF_FOR (i, kSize) y[i] += skip[i];
     }
     if (first + r < a.rows) V::Store(a.y, (first + r) * a.columns + column, y);
   }

@@ -14,9 +14,9 @@ struct Dense {
   template <int kChunks, int kSize>
   __device__ void Read(const NormArgs& a, int row, const int (&columns)[kChunks], float (&out)[kChunks][kSize]) const {
     Vector<T, kSize> loaded[kChunks];
-    GF_UNROLL (c, kChunks) loaded[c] = Vector<T, kSize>::Load(x, row * a.columns + columns[c]);
-    GF_UNROLL (c, kChunks)
-      GF_UNROLL (i, kSize) out[c][i] = loaded[c][i];
+    GF_FOR (c, kChunks) loaded[c] = Vector<T, kSize>::Load(x, row * a.columns + columns[c]);
+    GF_FOR (c, kChunks)
+      GF_FOR (i, kSize) out[c][i] = loaded[c][i];
   }
   const void* x;
 };
@@ -25,12 +25,12 @@ struct Parts {
   template <int kSize>
   __device__ void Read(const NormArgs& a, int row, const int (&columns)[1], float (&out)[1][kSize]) const {
     Vector<float, kSize> loaded[kMaxParts];
-    GF_UNROLL (p, kMaxParts)
+    GF_FOR (p, kMaxParts)
       loaded[p] =
           Vector<float, kSize>::LoadIfAny(p < count ? parts : nullptr, (p * a.rows + row) * a.columns + columns[0]);
-    GF_UNROLL (i, kSize) {
+    GF_FOR (i, kSize) {
       out[0][i] = loaded[0][i];
-      GF_UNROLL (p, kMaxParts - 1) out[0][i] += loaded[p + 1][i];
+      GF_FOR (p, kMaxParts - 1) out[0][i] += loaded[p + 1][i];
     }
   }
   const float* parts;
@@ -42,27 +42,32 @@ struct Lookups {
   template <int kChunks, int kSize>
   __device__ void Read(const NormArgs& a, int row, const int (&columns)[kChunks], float (&out)[kChunks][kSize]) const {
     int64_t ids[kMaxLookups] = {};
-    GF_UNROLL (t, kMaxLookups)
+    GF_FOR (t, kMaxLookups)
       if (t == 0 || list[t].ids != nullptr) ids[t] = IdOf(list[t], row);
     // A row waits for its id and then for its table, so an earlier row fetches that into L2.
-    if (kChunks > 1 && row >= rows_ahead) {
-      if (const uint64_t id = IdOf(list[0], row - rows_ahead); id < list[0].table_rows)
-        GF_UNROLL (c, kChunks) PrefetchToL2(static_cast<const T*>(list[0].table) + id * a.columns + columns[c]);
-    }
+    if (kChunks > 1 && row >= rows_ahead) Prefetch(a, row - rows_ahead, columns);
     // One table at a time, to spare registers: the later ones are small, and come from the caches.
-    GF_UNROLL (t, kMaxLookups)
+    GF_FOR (t, kMaxLookups)
       if (const Lookup& l = list[t]; t == 0 || l.ids != nullptr) {
         const int64_t id = ResolveId(ids[t], l.table_rows, l.padding < 0, l.padding, stray);
         const T* from = id < 0 ? nullptr : static_cast<const T*>(l.table) + id * a.columns;
         Vector<T, kSize> loaded[kChunks];
-        GF_UNROLL (c, kChunks) loaded[c] = Vector<T, kSize>::LoadIfAny(from, columns[c]);
-        GF_UNROLL (c, kChunks)
-          GF_UNROLL (i, kSize) out[c][i] = t == 0 ? loaded[c][i] : out[c][i] + loaded[c][i];
+        GF_FOR (c, kChunks) loaded[c] = Vector<T, kSize>::LoadIfAny(from, columns[c]);
+        GF_FOR (c, kChunks)
+          GF_FOR (i, kSize) out[c][i] = t == 0 ? loaded[c][i] : out[c][i] + loaded[c][i];
       }
   }
+  // Allowed before WaitForInputs: an id that is not yet written only wastes the fetch, and stays out of L1.
+  template <int kChunks>
+  __device__ void Prefetch(const NormArgs& a, int row, const int (&columns)[kChunks]) const {
+    if (const uint64_t id = IdOf(list[0], row); id < list[0].table_rows)
+      GF_FOR (c, kChunks) PrefetchToL2(static_cast<const T*>(list[0].table) + id * a.columns + columns[c]);
+  }
+
   __device__ static int64_t IdOf(const Lookup& l, int row) {
     const int i = Wrapped(row, l.id_count);
-    return l.id_element == Element::kI64 ? static_cast<const int64_t*>(l.ids)[i] : static_cast<const int*>(l.ids)[i];
+    return l.id_element == Element::kI64 ? __ldcg(static_cast<const int64_t*>(l.ids) + i)
+                                         : __ldcg(static_cast<const int*>(l.ids) + i);
   }
 
   Lookup list[kMaxLookups];
@@ -122,55 +127,63 @@ __global__ __launch_bounds__(kChunks == 1 ? 1024 : 512) void NormalizeInRegister
   const int row = max(wanted, 0);
   int columns[kChunks];
   bool inside[kChunks];
-  GF_UNROLL (c, kChunks) {
+  GF_FOR (c, kChunks) {
     columns[c] = (c * blockDim.x + threadIdx.x) * kSize;
     inside[c] = wanted >= 0 && columns[c] < static_cast<int>(a.columns);
     if (!inside[c]) columns[c] = 0;
   }
-  // With one chunk there are few rows and latency decides, so constants come early. Otherwise registers are dearer.
-  constexpr bool kEarly = kChunks == 1;
+  // Constants may be as far away as x, so they are asked for first: into registers, unless those are needed to keep
+  // enough rows in flight.
+  constexpr bool kLooksUp = std::is_same_v<Source, Lookups<T>>, kEarly = kChunks <= (kLooksUp ? 1 : 3);
   const int64_t skip_offset = Wrapped(row, a.skip_rows) * a.columns;
-  V bias, gamma, beta, skip[kChunks];
-  const auto load_affine = [&](int column) {
-    gamma = V::LoadOrOnes(a.norm.gamma, column), beta = V::LoadIfAny(a.norm.beta, column);
+  V bias[kChunks], gamma[kChunks], beta[kChunks], skip[kChunks];
+  const auto load_affine = [&](int c) {
+    gamma[c] = V::LoadOrOnes(a.norm.gamma, columns[c]), beta[c] = V::LoadIfAny(a.norm.beta, columns[c]);
   };
   if constexpr (kEarly) {
-    bias = V::LoadIfAny(a.bias, columns[0]);
-    load_affine(columns[0]);
-    if (a.skip != nullptr) PrefetchToL2(static_cast<const T*>(a.skip) + skip_offset + columns[0]);
+    GF_FOR (c, kChunks) bias[c] = V::LoadIfAny(a.bias, columns[c]), load_affine(c);
+    if (kChunks == 1 && a.skip != nullptr) PrefetchToL2(static_cast<const T*>(a.skip) + skip_offset + columns[0]);
+  } else if (blockIdx.x == 0) {
+    const void* constants[] = {a.bias, a.norm.gamma, a.norm.beta};
+    GF_FOR (i, 3)
+      GF_FOR (c, kChunks)
+        if (constants[i] != nullptr) PrefetchToL2(static_cast<const T*>(constants[i]) + columns[c]);
+  }
+  if constexpr (kLooksUp && kChunks > 1) {
+    if (row >= a.rows - source.rows_ahead) source.Prefetch(a, row, columns);
   }
   WaitForInputs();
 
   float sum[kChunks][kSize];
-  GF_UNROLL (c, kChunks) skip[c] = V::LoadIfAny(a.skip, skip_offset + columns[c]);
+  GF_FOR (c, kChunks) skip[c] = V::LoadIfAny(a.skip, skip_offset + columns[c]);
   source.Read(a, row, columns, sum);
   if (a.bias != nullptr)
-    GF_UNROLL (c, kChunks) {
-      if constexpr (!kEarly) bias = V::Load(a.bias, columns[c]);
-      GF_UNROLL (i, kSize) sum[c][i] += bias[i];
+    GF_FOR (c, kChunks) {
+      if constexpr (!kEarly) bias[c] = V::Load(a.bias, columns[c]);
+      GF_FOR (i, kSize) sum[c][i] += bias[c][i];
     }
   if (a.relu)
-    GF_UNROLL (c, kChunks)
-      GF_UNROLL (i, kSize) sum[c][i] = Relu(sum[c][i]);
+    GF_FOR (c, kChunks)
+      GF_FOR (i, kSize) sum[c][i] = Relu(sum[c][i]);
   if (a.skip != nullptr)
-    GF_UNROLL (c, kChunks)
-      GF_UNROLL (i, kSize) sum[c][i] += skip[c][i];
+    GF_FOR (c, kChunks)
+      GF_FOR (i, kSize) sum[c][i] += skip[c][i];
   const int64_t offset = row * a.columns;
   if (a.sum != nullptr)
-    GF_UNROLL (c, kChunks)
+    GF_FOR (c, kChunks)
       if (inside[c]) V::Store(a.sum, offset + columns[c], sum[c]);
   const auto for_each = [&](auto visit) {
-    GF_UNROLL (c, kChunks)
+    GF_FOR (c, kChunks)
       if (inside[c])
-        GF_UNROLL (i, kSize) visit(sum[c][i]);
+        GF_FOR (i, kSize) visit(sum[c][i]);
   };
   if (const float mean = MeanOf(a, for_each); !a.norm.rms)
-    GF_UNROLL (c, kChunks)
-      GF_UNROLL (i, kSize) sum[c][i] -= mean;
+    GF_FOR (c, kChunks)
+      GF_FOR (i, kSize) sum[c][i] -= mean;
   const Standardizer<T> standardize(a, for_each);
-  GF_UNROLL (c, kChunks) {
-    if constexpr (!kEarly) load_affine(columns[c]);
-    GF_UNROLL (i, kSize) sum[c][i] = standardize(sum[c][i]) * gamma[i] + beta[i];
+  GF_FOR (c, kChunks) {
+    if constexpr (!kEarly) load_affine(c);
+    GF_FOR (i, kSize) sum[c][i] = standardize(sum[c][i]) * gamma[c][i] + beta[c][i];
     if (inside[c]) V::Store(a.y, offset + columns[c], sum[c]);
   }
 }
@@ -261,7 +274,7 @@ absl::Status NormalizeLookups(const Device& device, std::span<const Lookup> look
       return absl::InvalidArgumentError("ids must be integers");
   }
   return CheckAndLaunch(device, lookups[0].table, args, stream, [&](auto t) {
-    Lookups<decltype(t)> source{{}, stray, static_cast<int>(CeilDiv(4 << 20, args.columns * sizeof t))};
+    Lookups<decltype(t)> source{{}, stray, static_cast<int>(CeilDiv(7 << 20, args.columns * sizeof t))};
     std::ranges::copy(lookups, source.list);
     // The largest table is the one that is not in the caches.
     std::swap(source.list[0],

@@ -21,14 +21,14 @@ __global__ __launch_bounds__(kThreads) void Rotate(const RotaryArgs a) {
   const bool adjacent = kSize == 1 && a.interleaved;
   const unsigned columns[2] = {adjacent ? 2 * column : column, adjacent ? 2 * column + 1 : column + half_size};
   V x[2], cos[2], sin[2];
-  GF_UNROLL (h, 2) {
+  GF_FOR (h, 2) {
     x[h] = V::Load(a.x, row * a.size + columns[h]);
     cos[h] = V::Load(a.cos, angles * a.size + columns[h]);
     sin[h] = V::Load(a.sin, angles * a.size + columns[h]);
   }
-  GF_UNROLL (h, 2) {
+  GF_FOR (h, 2) {
     float y[kSize];
-    GF_UNROLL (i, kSize) {
+    GF_FOR (i, kSize) {
       float turned = h == 0 ? -x[1][i] : x[0][i];
       if constexpr (kSize > 1) turned = !a.interleaved ? turned : i % 2 == 0 ? -x[h][i ^ 1] : x[h][i ^ 1];
       y[i] = x[h][i] * cos[h][i] + turned * sin[h][i];

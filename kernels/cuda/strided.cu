@@ -22,7 +22,7 @@ __device__ void ForEachOffset(const Walk& walk, Visit visit) {
     uint32_t rest = element;
     for (int axis = 0; axis < walk.rank; ++axis) {
       const uint32_t outer = axis + 1 < walk.rank ? rest / walk.dims[axis] : 0, index = rest - outer * walk.dims[axis];
-      GF_UNROLL (t, Walk::kMaxTensors) offsets[t] += index * walk.strides[axis][t];
+      GF_FOR (t, Walk::kMaxTensors) offsets[t] += index * walk.strides[axis][t];
       rest = outer;
     }
     visit(offsets);
@@ -83,7 +83,7 @@ template <typename Number>
 __global__ __launch_bounds__(kThreads) void MapKernel(MapOp op, const __grid_constant__ Walk walk, const Pointers p) {
   ForEachOffset(walk, [&](const auto& offsets) {
     Number in[3] = {};
-    GF_UNROLL (i, 3)
+    GF_FOR (i, 3)
       if (i + 1 < walk.tensors) in[i] = LoadAs<Number>(p.inputs[i], walk.elements[i + 1], offsets[i + 1]);
     StoreAs(p.y, walk.elements[0], offsets[0], Apply(op, in[0], in[1], in[2]));
   });

@@ -64,7 +64,7 @@ bool HaveSameBits(const Tensor& a, const Tensor& b) {
 template <typename Select>
 void MergeConstants(PassContext& context, Select select) {
   // The first bytes tell nearly all weights apart, and the rest then stays on disk.
-  constexpr size_t kPrefix = 512, kMostLookAlikes = 16;
+  constexpr size_t kPrefix = 512, kMostLookAlikes = 16, kLarge = 1 << 20;
   absl::flat_hash_map<std::tuple<DType, Ints, std::string>, std::vector<Value*>> groups;
   // Quantizers and runtimes rewrite the constants of their ops one by one.
   const auto is_free = [](const Use& use) { return !CheckTouchable(*use.node, EditKind::kExact); };
@@ -74,6 +74,8 @@ void MergeConstants(PassContext& context, Select select) {
         !std::ranges::all_of(constant->uses(), is_free))
       continue;
     std::vector<Value*>& group = groups[{data->dtype(), data->shape(), std::string(data->text().substr(0, kPrefix))}];
+    // Reading the prefix may have mapped megabytes around it.
+    if (data->byte_size() >= kLarge) data->storage()->Evict(data->storage()->data(), data->storage()->size());
     const auto twin =
         std::ranges::find_if(group, [&](const Value* other) { return HaveSameBits(*data, *other->data()); });
     if (twin == group.end()) {

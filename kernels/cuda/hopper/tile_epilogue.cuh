@@ -44,7 +44,7 @@ class TileEpilogue {
     WaitForStores();
     buffer_ready_.ArriveExpecting(job_.has_skip ? job_.group_rows * C::kColumns * 2 : 0);
     if constexpr (C::kNorm) moments_ready_.ArriveExpecting(job_.moment_bytes);
-    GF_UNROLL (b, C::kColumns / C::kBox) {
+    GF_FOR (b, C::kColumns / C::kBox) {
       if (job_.has_skip) LoadBox(buffer_ + b * C::kBoxBytes, job_.skip, row_, column_ + b * C::kBox, buffer_ready_);
       if (job_.prefetches_skip && part_ == 0) PrefetchBox(job_.skip, row_, column_ + b * C::kBox);
     }
@@ -103,8 +103,8 @@ class TileEpilogue {
 
   template <typename Visit>
   __device__ static void ForEachPair(Sums& sums, Visit visit) {
-    GF_UNROLL (j, kPairs)
-      GF_UNROLL (r, kRows) visit(r, j, sums[r / 2][4 * j + r % 2 * 2], sums[r / 2][4 * j + r % 2 * 2 + 1]);
+    GF_FOR (j, kPairs)
+      GF_FOR (r, kRows) visit(r, j, sums[r / 2][4 * j + r % 2 * 2], sums[r / 2][4 * j + r % 2 * 2 + 1]);
   }
 
   __device__ int RowOf(int r) const { return r / 2 * 64 + r % 2 * 8 + first_row_; }
@@ -131,7 +131,7 @@ class TileEpilogue {
     PublishSharedWrites();
     SyncGroup();
     if (thread_ == 0) {
-      GF_UNROLL (b, C::kColumns / C::kBox) StoreBox(buffer_ + b * C::kBoxBytes, to, row_, column_ + b * C::kBox);
+      GF_FOR (b, C::kColumns / C::kBox) StoreBox(buffer_ + b * C::kBoxBytes, to, row_, column_ + b * C::kBox);
       CommitStores();
     }
     __syncwarp();
@@ -154,14 +154,14 @@ class TileEpilogue {
     float mean[kRows];
     float2 totals[kRows] = {}, squares[kRows] = {};
     ForEachPair(sums, [&](int r, int, float a, float b) { totals[r].x += a, totals[r].y += b; });
-    GF_UNROLL (r, kRows) mean[r] = job_.norm.rms ? 0 : LaneSum<4>(totals[r].x + totals[r].y) * (1.f / C::kColumns);
+    GF_FOR (r, kRows) mean[r] = job_.norm.rms ? 0 : LaneSum<4>(totals[r].x + totals[r].y) * (1.f / C::kColumns);
     ForEachPair(sums, [&](int r, int, float a, float b) {
       squares[r].x += (a - mean[r]) * (a - mean[r]), squares[r].y += (b - mean[r]) * (b - mean[r]);
     });
     Moments own[kRows];
-    GF_UNROLL (r, kRows) own[r] = {mean[r], LaneSum<4>(squares[r].x + squares[r].y)};
+    GF_FOR (r, kRows) own[r] = {mean[r], LaneSum<4>(squares[r].x + squares[r].y)};
     for (int rank = quad_; rank < job_.cluster; rank += 4)
-      GF_UNROLL (r, kRows) own[r].Send(rank, MomentsOf(blockIdx.x, r), moments_ready_);
+      GF_FOR (r, kRows) own[r].Send(rank, MomentsOf(blockIdx.x, r), moments_ready_);
     __syncwarp();
   }
 
@@ -170,10 +170,10 @@ class TileEpilogue {
     const float share = 1.f / job_.columns;
     moments_ready_.Wait(count_ / 2 % 2);
     float2 whole[kRows];
-    GF_UNROLL (r, kRows) {
+    GF_FOR (r, kRows) {
       Moments parts[kParts] = {};
       float counts[kParts] = {};
-      GF_UNROLL (p, kParts)
+      GF_FOR (p, kParts)
         if (4 * p + quad_ < job_.cluster) parts[p] = At<Moments>(MomentsOf(4 * p + quad_, r)), counts[p] = C::kColumns;
       whole[r] = MeanAndScale<4>(parts, counts, share, job_.norm.epsilon);
       whole[r].x *= -whole[r].y;

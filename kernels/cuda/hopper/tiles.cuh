@@ -102,8 +102,8 @@ __device__ void MultiplyTiles(const TileJob& job, const TileMemory<C>& memory, i
       for (int box = 0; box < (C::kGroups == 1 ? job.step_boxes : 1);
            ++box, x += job.tile_rows * 8, w += C::kColumns * 8) {
         WgmmaBegin();
-        GF_UNROLL (k, 4)
-          GF_UNROLL (i, Epilogue::kRows / 2)
+        GF_FOR (k, 4)
+          GF_FOR (i, Epilogue::kRows / 2)
             Wgmma(typename C::T(), sums[i], x + i * 512 + 2 * k, w + 2 * k, step > 0 || box > 0 || k > 0);
         WgmmaCommit();
         if (box == 0) WgmmaWait<1>();
@@ -114,7 +114,7 @@ __device__ void MultiplyTiles(const TileJob& job, const TileMemory<C>& memory, i
     if (C::kAlternating && thread == 0) memory.turn[1 - group].Arrive();
     epilogue.ShareConstants();
     WgmmaWait<0>();
-    GF_UNROLL (i, Epilogue::kRows / 2) Pin(sums[i]);
+    GF_FOR (i, Epilogue::kRows / 2) Pin(sums[i]);
     release(previous);
     epilogue.Finish(sums);
   }

@@ -25,7 +25,7 @@ __device__ void WgmmaWait() {
 // Keeps the compiler from moving other uses of the accumulators across this point.
 template <int kSize>
 __device__ void Pin(float (&d)[kSize]) {
-  GF_UNROLL (i, kSize) asm volatile("" : "+f"(d[i])::"memory");
+  GF_FOR (i, kSize) asm volatile("" : "+f"(d[i])::"memory");
 }
 
 // Lets wgmma and TMA see this thread's writes to shared memory, after a barrier.

@@ -12,7 +12,7 @@ struct WgmmaProducts {
 
   __device__ static void Scores(uint32_t q, uint32_t k, float (&scores)[32]) {
     WgmmaBegin();
-    GF_UNROLL (d, kSize / 16) {
+    GF_FOR (d, kSize / 16) {
       const int offset = Tile::Offset(0, 2 * d) / 16;
       Wgmma(T(), scores, Descriptor(q) + offset, Descriptor(k) + offset, d > 0);
     }
@@ -23,13 +23,13 @@ struct WgmmaProducts {
 
   __device__ static void Mix(const uint32_t (&weights)[4][4], uint32_t v,
                              float (&mixed)[Tile::kPanels][Tile::kPanelColumns / 2]) {
-    GF_UNROLL (p, Tile::kPanels) Pin(mixed[p]);
+    GF_FOR (p, Tile::kPanels) Pin(mixed[p]);
     WgmmaBegin();
-    GF_UNROLL (j, 4)
-      GF_UNROLL (p, Tile::kPanels) Wgmma(T(), mixed[p], weights[j], Descriptor(v) + Tile::Offset(16 * j, 8 * p) / 16);
+    GF_FOR (j, 4)
+      GF_FOR (p, Tile::kPanels) Wgmma(T(), mixed[p], weights[j], Descriptor(v) + Tile::Offset(16 * j, 8 * p) / 16);
     WgmmaCommit();
     WgmmaWait<0>();
-    GF_UNROLL (p, Tile::kPanels) Pin(mixed[p]);
+    GF_FOR (p, Tile::kPanels) Pin(mixed[p]);
   }
 };
 

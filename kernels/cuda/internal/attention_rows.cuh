@@ -46,12 +46,12 @@ class RunningSoftmax {
   template <int kCount, typename Score>
   __device__ float Step(Score score) {
     float peak = peak_;
-    GF_UNROLL (i, kCount) peak = fmaxf(peak, score(i));
+    GF_FOR (i, kCount) peak = fmaxf(peak, score(i));
     peak = LaneMax<kLanes>(peak);
     const float base = peak == -kInfinity ? 0 : peak, factor = Exp2(peak_ - base);
     peak_ = peak;
     total_ *= factor;
-    GF_UNROLL (i, kCount) total_ += score(i) = Exp2(score(i) - base);
+    GF_FOR (i, kCount) total_ += score(i) = Exp2(score(i) - base);
     return factor;
   }
 

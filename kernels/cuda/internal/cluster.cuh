@@ -67,9 +67,9 @@ template <int kLanes, int kParts>
 __device__ float2 MeanAndScale(const Moments (&parts)[kParts], const float (&counts)[kParts], float share,
                                float epsilon) {
   float mean = 0, squares = 0;
-  GF_UNROLL (p, kParts) mean += counts[p] * parts[p].mean;
+  GF_FOR (p, kParts) mean += counts[p] * parts[p].mean;
   mean = LaneSum<kLanes>(mean) * share;
-  GF_UNROLL (p, kParts) squares += parts[p].squares + counts[p] * (parts[p].mean - mean) * (parts[p].mean - mean);
+  GF_FOR (p, kParts) squares += parts[p].squares + counts[p] * (parts[p].mean - mean) * (parts[p].mean - mean);
   return {mean, rsqrtf(LaneSum<kLanes>(squares) * share + epsilon)};
 }
 

@@ -9,7 +9,8 @@
 
 #include "graphfuse/kernels/cuda/internal/checks.h"
 
-#define GF_UNROLL(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
+// An unrolled loop, which keeps the arrays that it indexes in registers.
+#define GF_FOR(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
 
 namespace graphfuse::kernels::cuda {
 
@@ -137,15 +138,15 @@ struct Vector {
   }
   __device__ static Vector LoadOrOnes(const void* base, int64_t index) {
     float ones[kSize];
-    GF_UNROLL (i, kSize) ones[i] = 1;
+    GF_FOR (i, kSize) ones[i] = 1;
     return base != nullptr ? Load(base, index) : Of(ones);
   }
   __device__ static Vector Of(const float (&values)[kSize]) {
     Bits packed;
     if constexpr (sizeof(T) == 2 && kSize > 1) {
-      GF_UNROLL (i, kSize / 2) reinterpret_cast<uint32_t*>(&packed)[i] = Pack<T>(values[2 * i], values[2 * i + 1]);
+      GF_FOR (i, kSize / 2) reinterpret_cast<uint32_t*>(&packed)[i] = Pack<T>(values[2 * i], values[2 * i + 1]);
     } else {
-      GF_UNROLL (i, kSize) reinterpret_cast<T*>(&packed)[i] = values[i];
+      GF_FOR (i, kSize) reinterpret_cast<T*>(&packed)[i] = values[i];
     }
     return {packed};
   }

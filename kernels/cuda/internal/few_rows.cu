@@ -34,8 +34,8 @@ __device__ void Multiply(const Job& job, const T* x, float (&shares)[kWarps][kRo
   };
   uint4 w[kChunks][kTiles];
   const auto load_weights = [&](int k) {
-    GF_UNROLL (c, kChunks)
-      GF_UNROLL (t, kTiles)
+    GF_FOR (c, kChunks)
+      GF_FOR (t, kTiles)
         w[c][t] = load(job.weights, blockIdx.x * kColumns + t * 8 + group, job.columns, k + c * kChunk + lane_k);
   };
   load_weights(begin);
@@ -48,12 +48,12 @@ __device__ void Multiply(const Job& job, const T* x, float (&shares)[kWarps][kRo
   float sums[kTiles][4] = {};
   for (int k = begin;;) {
     uint4 upper[kChunks], lower[kChunks];
-    GF_UNROLL (c, kChunks) {
+    GF_FOR (c, kChunks) {
       upper[c] = load(x, row, job.rows, k + c * kChunk + lane_k);
       lower[c] = load(x, row + 8, job.rows, k + c * kChunk + lane_k);
     }
-    GF_UNROLL (c, kChunks)
-      GF_UNROLL (t, kTiles) {
+    GF_FOR (c, kChunks)
+      GF_FOR (t, kTiles) {
         Mma<T>(sums[t], {upper[c].x, lower[c].x, upper[c].y, lower[c].y}, w[c][t].x, w[c][t].y);
         Mma<T>(sums[t], {upper[c].z, lower[c].z, upper[c].w, lower[c].w}, w[c][t].z, w[c][t].w);
       }
@@ -61,8 +61,8 @@ __device__ void Multiply(const Job& job, const T* x, float (&shares)[kWarps][kRo
     if (k >= end) break;
     load_weights(k);
   }
-  GF_UNROLL (t, kTiles)
-    GF_UNROLL (h, 2)
+  GF_FOR (t, kTiles)
+    GF_FOR (h, 2)
       reinterpret_cast<float2&>(shares[warp][h * 8 + group][t * 8 + quad * 2]) = {sums[t][2 * h], sums[t][2 * h + 1]};
 }
 
@@ -91,7 +91,7 @@ __global__ __launch_bounds__(32 * kWarps, kColumns* kDepth <= 32 * 1024 ? 2 : 1)
   const T* skip_row =
       job.skip_rows > 0 ? static_cast<const T*>(args.skip) + int64_t{row % job.skip_rows} * job.columns : nullptr;
   V bias[kItems], gamma[kItems], beta[kItems], skip[kItems];
-  GF_UNROLL (i, kItems) {
+  GF_FOR (i, kItems) {
     const int column = min(first + 16 * i, job.columns - 1);
     bias[i] = V::LoadIfAny(job.bias, column);
     gamma[i] = V::LoadOrOnes(job.norm.gamma, column), beta[i] = V::LoadIfAny(job.norm.beta, column);
@@ -100,27 +100,27 @@ __global__ __launch_bounds__(32 * kWarps, kColumns* kDepth <= 32 * 1024 ? 2 : 1)
   Multiply<T, kColumns, kDepth>(job, static_cast<const T*>(args.x), shares, [&] {
     if (job.normalizes) ClusterWait();
     WaitForInputs();
-    GF_UNROLL (i, kItems) skip[i] = V::LoadIfAny(inside(i) ? skip_row : nullptr, first + 16 * i);
+    GF_FOR (i, kItems) skip[i] = V::LoadIfAny(inside(i) ? skip_row : nullptr, first + 16 * i);
   });
   __syncthreads();
   if (row - local_row % 2 >= job.rows) return;
 
   float sum[kItems] = {};
-  GF_UNROLL (i, kItems)
-    GF_UNROLL (w, kWarps) sum[i] += shares[w][local_row][lane + 16 * i];
+  GF_FOR (i, kItems)
+    GF_FOR (w, kWarps) sum[i] += shares[w][local_row][lane + 16 * i];
   const int64_t offset = (int64_t{blockIdx.z} * job.rows + row) * job.columns + first;
   if (job.writes_parts) {
-    GF_UNROLL (i, kItems)
+    GF_FOR (i, kItems)
       if (inside(i)) static_cast<float*>(args.y)[offset + 16 * i] = sum[i];
     return;
   }
-  GF_UNROLL (i, kItems) sum[i] += bias[i][0];
+  GF_FOR (i, kItems) sum[i] += bias[i][0];
   WithActivation(job.activation, [&](auto activate) {
-    GF_UNROLL (i, kItems) sum[i] = activate(sum[i]);
+    GF_FOR (i, kItems) sum[i] = activate(sum[i]);
   });
-  GF_UNROLL (i, kItems) sum[i] += skip[i][0];
+  GF_FOR (i, kItems) sum[i] += skip[i][0];
   const auto store = [&](void* to) {
-    GF_UNROLL (i, kItems)
+    GF_FOR (i, kItems)
       if (inside(i)) V::Store(to, offset + 16 * i, {sum[i]});
   };
   if (job.normalizes) {
@@ -129,10 +129,10 @@ __global__ __launch_bounds__(32 * kWarps, kColumns* kDepth <= 32 * 1024 ? 2 : 1)
     };
     Moments own{};
     if (!job.norm.rms) {
-      GF_UNROLL (i, kItems) own.mean += inside(i) ? sum[i] : 0;
+      GF_FOR (i, kItems) own.mean += inside(i) ? sum[i] : 0;
       own.mean = __fdividef(LaneSum<16>(own.mean), count_of(blockIdx.x));
     }
-    GF_UNROLL (i, kItems) own.squares += inside(i) ? (sum[i] - own.mean) * (sum[i] - own.mean) : 0;
+    GF_FOR (i, kItems) own.squares += inside(i) ? (sum[i] - own.mean) * (sum[i] - own.mean) : 0;
     own.squares = LaneSum<16>(own.squares);
     const bool has_peer = row < job.rows && lane < gridDim.x;
     if (has_peer) own.Send(lane, SharedAddress(&moments[local_row][blockIdx.x]), arrived);
@@ -141,7 +141,7 @@ __global__ __launch_bounds__(32 * kWarps, kColumns* kDepth <= 32 * 1024 ? 2 : 1)
     arrived.Wait(0);
     const float2 whole = MeanAndScale<16, 1>({has_peer ? moments[local_row][lane] : Moments{}}, {count_of(lane)}, share,
                                              job.norm.epsilon);
-    GF_UNROLL (i, kItems) sum[i] = (sum[i] - whole.x) * whole.y * gamma[i][0] + beta[i][0];
+    GF_FOR (i, kItems) sum[i] = (sum[i] - whole.x) * whole.y * gamma[i][0] + beta[i][0];
   }
   store(args.y);
 #endif

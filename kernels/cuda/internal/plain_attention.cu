@@ -13,8 +13,8 @@ __device__ void AddProducts(const Rows* a, const Rows* b, int depth, float (&sum
   for (int d = 0; d < depth; ++d) {
     const auto left = Vector<float, 4>::Load(a[d], threadIdx.x / 16 * 4),
                right = Vector<float, 4>::Load(b[d], threadIdx.x % 16 * 4);
-    GF_UNROLL (i, 4)
-      GF_UNROLL (j, 4) sums[i][j] += left[i] * right[j];
+    GF_FOR (i, 4)
+      GF_FOR (j, 4) sums[i][j] += left[i] * right[j];
   }
 }
 
@@ -39,7 +39,7 @@ __global__ __launch_bounds__(kThreads) void PlainAttentionKernel(const Attention
     float scores[4][4] = {};
     for (int first = 0; first < a.size; first += kDepth) {
       __syncthreads();
-      GF_UNROLL (i, kTile * kDepth / kThreads) {
+      GF_FOR (i, kTile * kDepth / kThreads) {
         // Eight columns of four tokens at once touch each bank once.
         const int d = threadIdx.x % 8 + i % 4 * 8, token = threadIdx.x / 8 + i / 4 * 32;
         operands[d][token] = element(q, a.q_strides.token, block.first_query + token, block.queries, first + d, a.size);
@@ -48,21 +48,21 @@ __global__ __launch_bounds__(kThreads) void PlainAttentionKernel(const Attention
       __syncthreads();
       AddProducts(operands, operands + kDepth, kDepth, scores);
     }
-    GF_UNROLL (i, 4) {
+    GF_FOR (i, 4) {
       const int query = block.first_query + row + i;
-      GF_UNROLL (j, 4) {
+      GF_FOR (j, 4) {
         const int key = first_key + column + j;
         float& score = scores[i][j] *= a.scale;
         if (a.mask.data != nullptr) score = block.Masked(a.mask, a.mask.element, query, key, score);
         score = key >= block.keys || (a.causal && key > block.LastKey(query)) ? -kInfinity : InBaseTwo(score);
       }
       const float factor = softmax[i].Step<4>([&](int j) -> float& { return scores[i][j]; });
-      GF_UNROLL (j, 4) mixed[i][j] *= factor;
+      GF_FOR (j, 4) mixed[i][j] *= factor;
     }
     __syncthreads();
-    GF_UNROLL (j, 4)
+    GF_FOR (j, 4)
       Vector<float, 4>::Store(weights[column + j], row, {scores[0][j], scores[1][j], scores[2][j], scores[3][j]});
-    GF_UNROLL (i, kTile * kTile / kThreads) {
+    GF_FOR (i, kTile * kTile / kThreads) {
       const int d = threadIdx.x % kTile, token = threadIdx.x / kTile + i * (kThreads / kTile);
       operands[token][d] = element(v, a.v_strides.token, first_key + token, block.keys, first_value + d, a.value_size);
     }
@@ -70,10 +70,10 @@ __global__ __launch_bounds__(kThreads) void PlainAttentionKernel(const Attention
     AddProducts(weights, operands, kTile, mixed);
   }
   T* y = block.HeadOf<T>(a.y, a.y_strides, block.head);
-  GF_UNROLL (i, 4) {
+  GF_FOR (i, 4) {
     const auto finish = softmax[i].Finish(a.zeros_for_nan);
     const int query = block.first_query + row + i;
-    GF_UNROLL (j, 4)
+    GF_FOR (j, 4)
       if (const int d = first_value + column + j; query < block.queries && d < a.value_size)
         y[query * a.y_strides.token + d] = finish(mixed[i][j]);
   }

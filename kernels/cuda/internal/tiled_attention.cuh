@@ -31,7 +31,7 @@ class RowReader {
   __device__ void Fetch(uint32_t tile, int64_t pitch) {
 #if __CUDA_ARCH__ >= 800
     constexpr int kStep = 128 / Tile::kVectors;
-    GF_UNROLL (i, 64 / kStep) {
+    GF_FOR (i, 64 / kStep) {
       asm volatile(
           "cp.async.cg.shared.global [%0],[%1],16,%2;" ::"r"(tile + Tile::Offset(Row(), Column()) + i * kStep * 128),
           "l"(next_), "r"(i * kStep < left_ ? 16 : 0)
@@ -52,6 +52,31 @@ class RowReader {
   int left_;
 };
 
+// Keeps the choice out of `apply`'s loops, so that their loads are in flight together.
+template <typename Apply>
+__device__ void WithMaskElement(const AttentionMask& mask, Apply apply) {
+  switch (mask.element) {
+    case Element::kF32: return apply(Element::kF32);
+    case Element::kF16: return apply(Element::kF16);
+    case Element::kBF16: return apply(Element::kBF16);
+    default: return apply(Element::kBool);
+  }
+}
+
+// What is added to all queries' scores of each of the next kCount keys, in base 2.
+template <int kCount>
+__device__ void FillKeyBias(const AttentionArgs& a, const AttentionBlock& block, bool by_key, int first_key,
+                            float (&key_bias)[kCount]) {
+  float bias[kCount / 128] = {};
+  const auto key_of = [&](int i) { return first_key + i * 128 + static_cast<int>(threadIdx.x); };
+  if (by_key) {
+    WithMaskElement(a.mask, [&](Element element) {
+      GF_FOR (i, kCount / 128) bias[i] = block.Masked(a.mask, element, 0, key_of(i), 0);
+    });
+  }
+  GF_FOR (i, kCount / 128) key_bias[i * 128 + threadIdx.x] = key_of(i) < block.keys ? InBaseTwo(bias[i]) : -kInfinity;
+}
+
 // Scales and masks a lane's scores, into base 2. `key_bias` holds what is added to all queries' scores of each key.
 __device__ inline void MaskScores(const AttentionArgs& a, const AttentionBlock& block, bool by_key,
                                   const float* key_bias, int query, int first_key, float (&scores)[32]) {
@@ -60,24 +85,17 @@ __device__ inline void MaskScores(const AttentionArgs& a, const AttentionBlock& 
   const auto key_of = [&](int i) { return first_key + i / 4 * 8 + quad * 2 + i % 2; };
   float scale = a.scale * kLog2E;
   if (a.mask.data != nullptr && !by_key) {
-    const auto apply = [&](Element element) {
-      GF_UNROLL (i, 32)
-        scores[i] = InBaseTwo(block.Masked(a.mask, element, query_of(i), key_of(i), scores[i] * a.scale));
-    };
-    switch (a.mask.element) {
-      case Element::kF32: apply(Element::kF32); break;
-      case Element::kF16: apply(Element::kF16); break;
-      case Element::kBF16: apply(Element::kBF16); break;
-      default: apply(Element::kBool);
-    }
+    WithMaskElement(a.mask, [&](Element element) {
+      GF_FOR (i, 32) scores[i] = InBaseTwo(block.Masked(a.mask, element, query_of(i), key_of(i), scores[i] * a.scale));
+    });
     scale = 1;
   }
-  GF_UNROLL (j, 8) {
+  GF_FOR (j, 8) {
     const float2 bias = reinterpret_cast<const float2*>(key_bias)[4 * j + quad];
-    GF_UNROLL (i, 4) scores[4 * j + i] = scores[4 * j + i] * scale + (i % 2 == 0 ? bias.x : bias.y);
+    GF_FOR (i, 4) scores[4 * j + i] = scores[4 * j + i] * scale + (i % 2 == 0 ? bias.x : bias.y);
   }
   if (a.causal && first_key + kAttentionTile - 1 > block.LastKey(block.first_query)) {
-    GF_UNROLL (i, 32)
+    GF_FOR (i, 32)
       if (key_of(i) > block.LastKey(query_of(i))) scores[i] = -kInfinity;
   }
 }
@@ -88,7 +106,7 @@ __global__ __launch_bounds__(128,
 #if __CUDA_ARCH__ >= 800
   using Tile = HeadTile<kSize>;
   using Reader = RowReader<T, kSize>;
-  constexpr int kTile = kAttentionTile, kBiasSteps = 16;
+  constexpr int kTile = kAttentionTile, kBiasSteps = 8;
   extern __shared__ char attention_shared[];
   __shared__ __align__(8) float key_bias[kBiasSteps * kTile];
   LetNextKernelStart();
@@ -108,20 +126,16 @@ __global__ __launch_bounds__(128,
     asm volatile("cp.async.commit_group;" ::: "memory");
   };
   WaitForInputs();
+  FillKeyBias(a, block, by_key, 0, key_bias);  // First, or its loads would queue behind both tiles.
   q.Fetch(q_tile, a.q_strides.token);
   fetch(0), fetch(1);
 
   RunningSoftmax<4> softmax[2];
   float mixed[Tile::kPanels][Tile::kPanelColumns / 2] = {};
   for (int step = 0; step < steps; ++step) {
-    if (step % kBiasSteps == 0) {
-      if (step > 0) __syncthreads();
-      for (int i = threadIdx.x; i < min(kBiasSteps, steps - step) * kTile; i += 128) {
-        const int key = step * kTile + i;
-        key_bias[i] = key >= block.keys ? -kInfinity
-                      : by_key          ? InBaseTwo(block.Masked(a.mask, a.mask.element, 0, key, 0))
-                                        : 0;
-      }
+    if (step > 0 && step % kBiasSteps == 0) {
+      __syncthreads();
+      FillKeyBias(a, block, by_key, step * kTile, key_bias);
     }
     if (step == 0) {
       asm volatile("cp.async.wait_group 1;" ::: "memory");
@@ -136,15 +150,14 @@ __global__ __launch_bounds__(128,
     Products::Scores(q_tile, k_tile(step), scores);
     MaskScores(a, block, by_key, key_bias + step % kBiasSteps * kTile, first_query + row, step * kTile, scores);
     float factors[2];
-    GF_UNROLL (h, 2)
-      factors[h] = softmax[h].Step<16>([&](int i) -> float& { return scores[i / 2 * 4 + 2 * h + i % 2]; });
+    GF_FOR (h, 2) factors[h] = softmax[h].Step<16>([&](int i) -> float& { return scores[i / 2 * 4 + 2 * h + i % 2]; });
     // After the first steps a row's peak seldom moves.
     if (step > 0 && __any_sync(~0u, factors[0] != 1 || factors[1] != 1)) {
-      GF_UNROLL (p, Tile::kPanels)
-        GF_UNROLL (i, Tile::kPanelColumns / 2) mixed[p][i] *= factors[i / 2 % 2];
+      GF_FOR (p, Tile::kPanels)
+        GF_FOR (i, Tile::kPanelColumns / 2) mixed[p][i] *= factors[i / 2 % 2];
     }
     uint32_t weights[4][4];
-    GF_UNROLL (i, 16) weights[i / 4][i % 4] = Pack<T>(scores[2 * i], scores[2 * i + 1]);
+    GF_FOR (i, 16) weights[i / 4][i % 4] = Pack<T>(scores[2 * i], scores[2 * i + 1]);
     Products::Mix(weights, k_tile(step) + Tile::kBytes, mixed);
   }
 
@@ -152,9 +165,9 @@ __global__ __launch_bounds__(128,
   asm volatile("cp.async.wait_group 0;" ::: "memory");
   __syncthreads();
   char* const staged = attention_shared + (q_tile - SharedAddress(attention_shared));
-  GF_UNROLL (h, 2) {
+  GF_FOR (h, 2) {
     const auto finish = softmax[h].Finish(a.zeros_for_nan);
-    GF_UNROLL (j, Tile::kVectors) {
+    GF_FOR (j, Tile::kVectors) {
       const float* pair = &mixed[j / 8][j % 8 * 4 + 2 * h];
       reinterpret_cast<uint32_t*>(staged + Tile::Offset(row + 8 * h, j))[threadIdx.x % 4] =
           Pack<T>(finish(pair[0]), finish(pair[1]));
@@ -162,7 +175,7 @@ __global__ __launch_bounds__(128,
   }
   __syncwarp();
   T* y = block.HeadOf<T>(a.y, a.y_strides, block.head);
-  GF_UNROLL (i, Tile::kVectors / 2) {
+  GF_FOR (i, Tile::kVectors / 2) {
     const int vector = threadIdx.x % Tile::kVectors,
               from = warp_row + threadIdx.x % 32 / Tile::kVectors + i * (32 / Tile::kVectors);
     if (const int query = first_query + from; query < block.queries && vector * 8 < size)
