@@ -9,6 +9,7 @@ from programs import op_types
 
 from support import (
     BAD_INPUT,
+    CANNOT_RUN,
     WRONG_USAGE,
     assert_refused,
     assert_same,
