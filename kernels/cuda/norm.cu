@@ -45,7 +45,10 @@ struct Lookups {
     GF_FOR (t, kMaxLookups)
       if (t == 0 || list[t].ids != nullptr) ids[t] = IdOf(list[t], row);
     // A row waits for its id and then for its table, so an earlier row fetches that into L2.
-    if (kChunks > 1 && row >= rows_ahead) Prefetch(a, row - rows_ahead, columns);
+    if (kChunks > 1 && row >= rows_ahead) {
+      if (const uint64_t id = IdOf(list[0], row - rows_ahead); id < list[0].table_rows)
+        GF_FOR (c, kChunks) PrefetchToL2(static_cast<const T*>(list[0].table) + id * a.columns + columns[c]);
+    }
     // One table at a time, to spare registers: the later ones are small, and come from the caches.
     GF_FOR (t, kMaxLookups)
       if (const Lookup& l = list[t]; t == 0 || l.ids != nullptr) {
@@ -57,17 +60,9 @@ struct Lookups {
           GF_FOR (i, kSize) out[c][i] = t == 0 ? loaded[c][i] : out[c][i] + loaded[c][i];
       }
   }
-  // Allowed before WaitForInputs: an id that is not yet written only wastes the fetch, and stays out of L1.
-  template <int kChunks>
-  __device__ void Prefetch(const NormArgs& a, int row, const int (&columns)[kChunks]) const {
-    if (const uint64_t id = IdOf(list[0], row); id < list[0].table_rows)
-      GF_FOR (c, kChunks) PrefetchToL2(static_cast<const T*>(list[0].table) + id * a.columns + columns[c]);
-  }
-
   __device__ static int64_t IdOf(const Lookup& l, int row) {
     const int i = Wrapped(row, l.id_count);
-    return l.id_element == Element::kI64 ? __ldcg(static_cast<const int64_t*>(l.ids) + i)
-                                         : __ldcg(static_cast<const int*>(l.ids) + i);
+    return l.id_element == Element::kI64 ? static_cast<const int64_t*>(l.ids)[i] : static_cast<const int*>(l.ids)[i];
   }
 
   Lookup list[kMaxLookups];
@@ -132,25 +127,17 @@ __global__ __launch_bounds__(kChunks == 1 ? 1024 : 512) void NormalizeInRegister
     inside[c] = wanted >= 0 && columns[c] < static_cast<int>(a.columns);
     if (!inside[c]) columns[c] = 0;
   }
-  // Constants may be as far away as x, so they are asked for first: into registers, unless those are needed to keep
-  // enough rows in flight.
-  constexpr bool kLooksUp = std::is_same_v<Source, Lookups<T>>, kEarly = kChunks <= (kLooksUp ? 1 : 3);
+  // With one chunk there are few rows and latency decides, so constants come early. Otherwise registers are dearer.
+  constexpr bool kEarly = kChunks == 1;
   const int64_t skip_offset = Wrapped(row, a.skip_rows) * a.columns;
-  V bias[kChunks], gamma[kChunks], beta[kChunks], skip[kChunks];
-  const auto load_affine = [&](int c) {
-    gamma[c] = V::LoadOrOnes(a.norm.gamma, columns[c]), beta[c] = V::LoadIfAny(a.norm.beta, columns[c]);
+  V bias, gamma, beta, skip[kChunks];
+  const auto load_affine = [&](int column) {
+    gamma = V::LoadOrOnes(a.norm.gamma, column), beta = V::LoadIfAny(a.norm.beta, column);
   };
   if constexpr (kEarly) {
-    GF_FOR (c, kChunks) bias[c] = V::LoadIfAny(a.bias, columns[c]), load_affine(c);
-    if (kChunks == 1 && a.skip != nullptr) PrefetchToL2(static_cast<const T*>(a.skip) + skip_offset + columns[0]);
-  } else if (blockIdx.x == 0) {
-    const void* constants[] = {a.bias, a.norm.gamma, a.norm.beta};
-    GF_FOR (i, 3)
-      GF_FOR (c, kChunks)
-        if (constants[i] != nullptr) PrefetchToL2(static_cast<const T*>(constants[i]) + columns[c]);
-  }
-  if constexpr (kLooksUp && kChunks > 1) {
-    if (row >= a.rows - source.rows_ahead) source.Prefetch(a, row, columns);
+    bias = V::LoadIfAny(a.bias, columns[0]);
+    load_affine(columns[0]);
+    if (a.skip != nullptr) PrefetchToL2(static_cast<const T*>(a.skip) + skip_offset + columns[0]);
   }
   WaitForInputs();
 
@@ -159,8 +146,8 @@ __global__ __launch_bounds__(kChunks == 1 ? 1024 : 512) void NormalizeInRegister
   source.Read(a, row, columns, sum);
   if (a.bias != nullptr)
     GF_FOR (c, kChunks) {
-      if constexpr (!kEarly) bias[c] = V::Load(a.bias, columns[c]);
-      GF_FOR (i, kSize) sum[c][i] += bias[c][i];
+      if constexpr (!kEarly) bias = V::Load(a.bias, columns[c]);
+      GF_FOR (i, kSize) sum[c][i] += bias[i];
     }
   if (a.relu)
     GF_FOR (c, kChunks)
@@ -182,8 +169,8 @@ __global__ __launch_bounds__(kChunks == 1 ? 1024 : 512) void NormalizeInRegister
       GF_FOR (i, kSize) sum[c][i] -= mean;
   const Standardizer<T> standardize(a, for_each);
   GF_FOR (c, kChunks) {
-    if constexpr (!kEarly) load_affine(c);
-    GF_FOR (i, kSize) sum[c][i] = standardize(sum[c][i]) * gamma[c][i] + beta[c][i];
+    if constexpr (!kEarly) load_affine(columns[c]);
+    GF_FOR (i, kSize) sum[c][i] = standardize(sum[c][i]) * gamma[i] + beta[i];
     if (inside[c]) V::Store(a.y, offset + columns[c], sum[c]);
   }
 }
@@ -274,7 +261,7 @@ absl::Status NormalizeLookups(const Device& device, std::span<const Lookup> look
       return absl::InvalidArgumentError("ids must be integers");
   }
   return CheckAndLaunch(device, lookups[0].table, args, stream, [&](auto t) {
-    Lookups<decltype(t)> source{{}, stray, static_cast<int>(CeilDiv(7 << 20, args.columns * sizeof t))};
+    Lookups<decltype(t)> source{{}, stray, static_cast<int>(CeilDiv(4 << 20, args.columns * sizeof t))};
     std::ranges::copy(lookups, source.list);
     // The largest table is the one that is not in the caches.
     std::swap(source.list[0],

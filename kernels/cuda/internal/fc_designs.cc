@@ -53,9 +53,7 @@ void AddTiles(const Device& device, const FcParams& p, std::vector<FcDesign>& de
   for (const TileShape& shape : kPlainTiles) {
     ForEachStaging(p, shape, [&](FcDesign design) {
       design.one_launch = !p.norm && SkipIsWhole(p);
-      if (!p.norm) designs.push_back(design);
-      // Before a norm of its own, a large product is cuBLASLt's.
-      if (p.norm && shape.rows == 64) AddSplits(device, p, design, designs);
+      p.norm&& shape.rows == 64 ? AddSplits(device, p, design, designs) : designs.push_back(design);
     });
   }
   for (const TileShape& shape : kNormTiles) {

@@ -27,25 +27,25 @@ struct Fill {
 };
 
 double OfLibrary(const FcParams& p) {
-  constexpr double kLibraryStart = 2.1, kLibraryDepth = 0.002, kLibraryFlop = 1.2e-09;
+  constexpr double kLibraryStart = 3.3, kLibraryDepth = 0.0015, kLibraryFlop = 1.2e-09;
   const double depth = p.depth, with_split_depth = 6.5;
   return std::max(std::min(kLibraryStart + kLibraryDepth * depth, with_split_depth),
                   kLibraryStart + kLibraryFlop * 2 * p.rows * depth * p.columns);
 }
 
 double OfFewRows(const FcParams& p, const FcDesign& d, const Fill& f) {
-  constexpr double kFewStart = 1.9, kFewX = 1.2e-05, kFewWeight = 7.3e-06, kFewPass = 1.2, kFewTraffic = 2.4e-07;
+  constexpr double kFewStart = 1.8, kFewX = 1.5e-05, kFewWeight = 6.5e-06, kFewPass = 1.1, kFewTraffic = 2.6e-07;
   const double rows = std::min<int64_t>(p.rows, d.tile_rows);
   const double block = f.depth * (kFewX * rows + kFewWeight * d.tile_columns) + kFewPass * (f.steps - 1);
   return kFewStart + f.waves * block + kFewTraffic * f.blocks * f.depth * (d.tile_columns + rows);
 }
 
 double OfTiles(const FcParams& p, const FcDesign& d, const Fill& f) {
-  constexpr double kTileStart = 1.9, kTileProduct = 2.4e-07, kTileChain = 0.0016, kTileLoad = 1.5e-05,
-                   kTileStep = 0.029;
-  constexpr double kTileRefill = 0.49, kTileTraffic = 6.2e-08;
-  constexpr double kEpilogue = 0.0001, kNormEpilogue = 7.7e-05, kBareEpilogue = 0.00014;
-  constexpr double kExposed = 0.67;  // The share of an alternating tile's epilogue that still shows.
+  constexpr double kTileStart = 1.9, kTileProduct = 2.3e-07, kTileChain = 0.0015, kTileLoad = 1.5e-05,
+                   kTileStep = 0.037;
+  constexpr double kTileRefill = 0.23, kTileTraffic = 7.4e-08;
+  constexpr double kEpilogue = 0.0001, kNormEpilogue = 8e-05, kBareEpilogue = 7.9e-05;
+  constexpr double kExposed = 0.7;  // The share of an alternating tile's epilogue that still shows.
   const double area = std::max(d.tile_rows, 64) * d.tile_columns, edge = d.tile_rows + d.tile_columns;
   const double stages = std::max(1.0, std::floor((d.shared_kilobytes - 16) * 512 / (edge * d.tile_depth)));
   const double step = d.tile_depth * std::max({kTileProduct * area, kTileChain, kTileLoad * edge}) + kTileStep;
@@ -56,7 +56,7 @@ double OfTiles(const FcParams& p, const FcDesign& d, const Fill& f) {
 }
 
 double OfSecondLaunch(const FcParams& p, const FcDesign& d) {
-  constexpr double kSecondLaunch = 1.4, kAfterLibrary = 2, kFinishByte = 2e-07, kPartByte = 4.5e-07;
+  constexpr double kSecondLaunch = 1.3, kAfterLibrary = 0.66, kFinishByte = 2.3e-07, kPartByte = 5.9e-07;
   const double element = (p.norm ? 6 : 4) * kFinishByte + 4 * d.parts * kPartByte;
   return kSecondLaunch + (d.product == Product::kLibrary ? kAfterLibrary : 0) + element * p.rows * p.columns;
 }
@@ -65,7 +65,7 @@ double OfSecondLaunch(const FcParams& p, const FcDesign& d) {
 
 double EstimatedMicroseconds(const Device& device, const FcParams& p, const FcDesign& d) {
   // A full card leaves the next kernel no room to start early.
-  constexpr double kCluster = 0.37, kCrowding = 0.18;
+  constexpr double kCluster = 0.34, kCrowding = 0.12;
   const double finish = d.one_launch ? 0 : OfSecondLaunch(p, d);
   if (d.product == Product::kLibrary) return OfLibrary(p) + finish;
   const Fill fill(device, p, d);

@@ -52,31 +52,6 @@ class RowReader {
   int left_;
 };
 
-// Keeps the choice out of `apply`'s loops, so that their loads are in flight together.
-template <typename Apply>
-__device__ void WithMaskElement(const AttentionMask& mask, Apply apply) {
-  switch (mask.element) {
-    case Element::kF32: return apply(Element::kF32);
-    case Element::kF16: return apply(Element::kF16);
-    case Element::kBF16: return apply(Element::kBF16);
-    default: return apply(Element::kBool);
-  }
-}
-
-// What is added to all queries' scores of each of the next kCount keys, in base 2.
-template <int kCount>
-__device__ void FillKeyBias(const AttentionArgs& a, const AttentionBlock& block, bool by_key, int first_key,
-                            float (&key_bias)[kCount]) {
-  float bias[kCount / 128] = {};
-  const auto key_of = [&](int i) { return first_key + i * 128 + static_cast<int>(threadIdx.x); };
-  if (by_key) {
-    WithMaskElement(a.mask, [&](Element element) {
-      GF_FOR (i, kCount / 128) bias[i] = block.Masked(a.mask, element, 0, key_of(i), 0);
-    });
-  }
-  GF_FOR (i, kCount / 128) key_bias[i * 128 + threadIdx.x] = key_of(i) < block.keys ? InBaseTwo(bias[i]) : -kInfinity;
-}
-
 // Scales and masks a lane's scores, into base 2. `key_bias` holds what is added to all queries' scores of each key.
 __device__ inline void MaskScores(const AttentionArgs& a, const AttentionBlock& block, bool by_key,
                                   const float* key_bias, int query, int first_key, float (&scores)[32]) {
@@ -85,9 +60,15 @@ __device__ inline void MaskScores(const AttentionArgs& a, const AttentionBlock& 
   const auto key_of = [&](int i) { return first_key + i / 4 * 8 + quad * 2 + i % 2; };
   float scale = a.scale * kLog2E;
   if (a.mask.data != nullptr && !by_key) {
-    WithMaskElement(a.mask, [&](Element element) {
+    const auto apply = [&](Element element) {
       GF_FOR (i, 32) scores[i] = InBaseTwo(block.Masked(a.mask, element, query_of(i), key_of(i), scores[i] * a.scale));
-    });
+    };
+    switch (a.mask.element) {
+      case Element::kF32: apply(Element::kF32); break;
+      case Element::kF16: apply(Element::kF16); break;
+      case Element::kBF16: apply(Element::kBF16); break;
+      default: apply(Element::kBool);
+    }
     scale = 1;
   }
   GF_FOR (j, 8) {
@@ -106,7 +87,7 @@ __global__ __launch_bounds__(128,
 #if __CUDA_ARCH__ >= 800
   using Tile = HeadTile<kSize>;
   using Reader = RowReader<T, kSize>;
-  constexpr int kTile = kAttentionTile, kBiasSteps = 8;
+  constexpr int kTile = kAttentionTile, kBiasSteps = 16;
   extern __shared__ char attention_shared[];
   __shared__ __align__(8) float key_bias[kBiasSteps * kTile];
   LetNextKernelStart();
@@ -126,16 +107,20 @@ __global__ __launch_bounds__(128,
     asm volatile("cp.async.commit_group;" ::: "memory");
   };
   WaitForInputs();
-  FillKeyBias(a, block, by_key, 0, key_bias);  // First, or its loads would queue behind both tiles.
   q.Fetch(q_tile, a.q_strides.token);
   fetch(0), fetch(1);
 
   RunningSoftmax<4> softmax[2];
   float mixed[Tile::kPanels][Tile::kPanelColumns / 2] = {};
   for (int step = 0; step < steps; ++step) {
-    if (step > 0 && step % kBiasSteps == 0) {
-      __syncthreads();
-      FillKeyBias(a, block, by_key, step * kTile, key_bias);
+    if (step % kBiasSteps == 0) {
+      if (step > 0) __syncthreads();
+      for (int i = threadIdx.x; i < min(kBiasSteps, steps - step) * kTile; i += 128) {
+        const int key = step * kTile + i;
+        key_bias[i] = key >= block.keys ? -kInfinity
+                      : by_key          ? InBaseTwo(block.Masked(a.mask, a.mask.element, 0, key, 0))
+                                        : 0;
+      }
     }
     if (step == 0) {
       asm volatile("cp.async.wait_group 1;" ::: "memory");
