@@ -27,9 +27,7 @@ const Node* ProductBehind(const Value& value, int depth) {
 
 // The x of which a value is a projection by constants, rearranged. With `every_row`, none of its rows may be dropped.
 const Value* ProjectedFrom(const Value* value, bool every_row) {
-  const auto is_finite = [](const Value* operand) {
-    return !operand || (operand->data() && operand->data()->AllFinite());
-  };
+  const auto is_finite = [](const Value* operand) { return operand->data() && operand->data()->AllFinite(); };
   for (int depth = 0; depth < 2 * kMaxDepth && value->producer() != nullptr; ++depth) {
     const Node& node = *value->producer();
     if (node.operands().empty()) break;
@@ -40,7 +38,8 @@ const Value* ProjectedFrom(const Value* value, bool every_row) {
       return projects ? node.operand(0) : nullptr;
     }
     const bool is_arithmetic = IsOneOf(node, {"elementwise_add", "elementwise_mul", "elementwise_div"});
-    const int other = is_arithmetic && node.operand(0)->is_constant();
+    // Not a divisor: dividing by an infinity gives a finite number.
+    const int other = is_arithmetic && node.op() != "elementwise_div" && node.operand(0)->is_constant();
     const bool keeps_rows = IsReshape(node.op()) || IsOneOf(node, {"transpose", "expand", "rotary_embedding"}) ||
                             (is_arithmetic && is_finite(node.operand(1 - other)));
     if (!keeps_rows && (every_row || !IsOneOf(node, {"slice", "gather", "split"}))) break;
