@@ -26,8 +26,6 @@ struct KernelArgs {
 struct Kernel {
   std::function<absl::Status(const KernelArgs&)> run;
   int64_t scratch_floats = 0;
-  // An operand that the kernel has packed or reads byte by byte, so that it needs no aligned copy.
-  int raw_input = -1;
   // How it stores each result. Empty if as their types say.
   std::vector<DType> stored;
 };

@@ -2,13 +2,14 @@
 
 #include "graphfuse/kernels/cpu/copy.h"
 #include "graphfuse/kernels/cpu/gemm.h"
+#include "graphfuse/kernels/rounding.h"
 #include "graphfuse/ops/indexing.h"
 #include "graphfuse/ops/sliding.h"
 
 namespace graphfuse {
 namespace {
 
-int64_t WholeCacheLines(int64_t floats) { return (floats + 15) / 16 * 16; }
+int64_t WholeCacheLines(int64_t floats) { return kernels::RoundUp(floats, 16); }
 
 // Works on one image at a time. The scratch holds the padded image, then its windows, then the product's own scratch.
 class UnfoldedConv {

@@ -1,5 +1,6 @@
 #include "graphfuse/runtime/cuda/binder.h"
 
+#include "graphfuse/kernels/rounding.h"
 #include "graphfuse/ops/indexing.h"
 
 namespace graphfuse::cuda {
@@ -67,7 +68,7 @@ Place Binder::Constant(const Tensor& tensor, gpu::Element element, bool transpos
 
 Place Binder::Scratch(gpu::Element element, int64_t count) {
   const Place place{.kind = Place::Kind::kScratch, .element = element, .offset = scratch_bytes_};
-  scratch_bytes_ += (count * gpu::SizeOf(element) + kScratchAlignment - 1) / kScratchAlignment * kScratchAlignment;
+  scratch_bytes_ += kernels::RoundUp(count * gpu::SizeOf(element), kScratchAlignment);
   return place;
 }
 

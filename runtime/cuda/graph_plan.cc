@@ -1,6 +1,7 @@
 #include "graphfuse/runtime/cuda/graph_plan.h"
 
 #include "graphfuse/kernels/cuda/strided.h"
+#include "graphfuse/kernels/rounding.h"
 
 namespace graphfuse::cuda {
 namespace {
@@ -14,7 +15,7 @@ class GraphPlan : public BoundPlan {
   // Inputs and outputs lie behind the Plan's own part of the arena.
   GraphPlan(Plan plan, Card& card) : plan_(std::move(plan)), card_(card) {
     const auto append = [&](size_t size) {
-      const size_t offset = (plan_.arena_size + 255) / 256 * 256;
+      const size_t offset = kernels::RoundUp(plan_.arena_size, 256);
       plan_.arena_size = offset + size;
       return offset;
     };

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "absl/functional/function_ref.h"
+#include "graphfuse/kernels/rounding.h"
 #include "graphfuse/kernels/thread_pool.h"
 
 namespace graphfuse::kernels {
@@ -16,9 +17,6 @@ struct Range {
 
   int64_t size() const { return end - begin; }
 };
-
-inline int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
-inline int64_t RoundUp(int64_t a, int64_t unit) { return CeilDiv(a, unit) * unit; }
 
 // Pieces of scratch start at multiples of this many floats.
 constexpr int64_t kCacheLine = 16;

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "graphfuse/kernels/cuda/device.h"
+#include "graphfuse/kernels/rounding.h"
 
 #define GF_CUDA_RETURN_IF_ERROR(...) \
   if (absl::Status gf_cuda_status = (__VA_ARGS__); !gf_cuda_status.ok()) return gf_cuda_status
@@ -35,8 +36,5 @@ inline absl::Status CheckPointers(std::initializer_list<const void*> required,
   if (AreAligned(required) && AreAligned(optional)) return absl::OkStatus();
   return absl::InvalidArgumentError("a pointer is not aligned to 16 bytes");
 }
-
-constexpr int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
-constexpr int64_t RoundUp(int64_t a, int64_t b) { return CeilDiv(a, b) * b; }
 
 }  // namespace graphfuse::kernels::cuda
